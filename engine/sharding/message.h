@@ -25,6 +25,7 @@ struct record_handler {
     /* In a page it may be null, for a fact that is emitted as it comes. */
     hotshelf_status (*take)(struct call *call, const void *record);
     bool is_for_catalog_too; /* news that the catalog's shard takes from itself */
+    bool is_of_all_slots;    /* in a page: as in struct sharded_form. `take` checks the slots */
     bool follows;            /* the record before it is not whole alone, so no page ends there */
 };
 

@@ -36,8 +36,12 @@ void outflow_destroy(struct outflow *outflow)
 
 void outflow_mark(struct outflow *outflow, struct move_item item)
 {
-    if (!slot_range_has(outflow->slots, hash_slot_of(item.key)))
-        return;
+    if (slot_range_has(outflow->slots, hash_slot_of(item.key)))
+        outflow_mark_any(outflow, item);
+}
+
+void outflow_mark_any(struct outflow *outflow, struct move_item item)
+{
     if (outflow->large_key && is_same_item(outflow->large_key, &item)) {
         g_clear_pointer(&outflow->large_key, g_free);
         outflow->restarts++;

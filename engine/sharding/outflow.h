@@ -35,6 +35,9 @@ void outflow_destroy(struct outflow *outflow);
 /* It copies the item. One whose key is in another slot is ignored. */
 void outflow_mark(struct outflow *outflow, struct move_item item);
 
+/* The same, whichever slot its key hashes to. */
+void outflow_mark_any(struct outflow *outflow, struct move_item item);
+
 /* Takes the oldest item of one of the queues, for g_free(). */
 struct move_item *outflow_take(struct outflow *outflow, GQueue *queue);
 

@@ -48,6 +48,7 @@ struct sharded_form {
 
     /* These move keys. */
 
+    bool is_of_all_slots; /* each of its keys has a part in every slot, which moves with that */
     /* Gives the indexes that have its keys, and returns how many. */
     size_t (*key_indexes)(const struct state *state, const struct index **indexes);
     /* Marks what one of its facts is about to change. */

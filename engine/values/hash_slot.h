@@ -4,6 +4,7 @@
 #include "shm/base/bytes.h"
 
 #define HASH_SLOTS 16384
+#define CATALOG_SLOT HASH_SLOTS /* no key's: for sources, it stands for the catalog */
 #define SHARDS_MAX 64
 #define SHARD_NAME_MAX 64
 

@@ -205,6 +205,7 @@ const struct worst_request worst_requests[] = {
     {"SOURCE.APPLY feed p@ 0 1 [ ^41000 0 4 ZINCRBY big 1 m#~36 ]", .is_sent_twice = true},
     {"SOURCE.SEEK wide 1~500 @"},
     {"SOURCE.OFFSET wide 1~500"},
+    {"SOURCE.RANGES wide 1~500"},
     {"SOURCE.INFO wide"},
     {"SOURCE.LIST"},
     {"SOURCE.REJECT large p@ 0 0 why VALUE ~2097152", .is_sent_twice = true},

@@ -175,6 +175,7 @@ const struct read reads[] = {
     {"MIRROR.SCAN board_rows 0 COUNT 5 BOARD daily 2027-01-16"},
 
     {"SOURCE.OFFSET feed1 orders/1"},
+    {"SOURCE.RANGES feed1 orders/1"},
     {"SOURCE.INFO feed1"},
     {"SOURCE.LIST"},
     {"SOURCE.LETTERS feed2 AFTER 38 COUNT 20"},

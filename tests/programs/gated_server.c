@@ -4,7 +4,8 @@
  *     gated-server DIR PORT disk|memory [manual [TENANTS]]
  *
  * Each connection to DIR/gate/hotshelf.sock gives one order, and is answered once it is in force:
- * h halts file jobs, r resumes them, and f fails those that are delayed.
+ * h halts file jobs, r resumes them, and f fails those that are delayed. The answer is how many
+ * jobs are delayed that would write (for w) or open a file (for o); those two change nothing.
  */
 #include "engine/wal/directory.h"
 #include "net/node/node.h"
@@ -30,10 +31,8 @@ static void start_job(struct server *server, struct file_job *job)
         loop_start_job(server_loop(server), server_directory(server)->fd, job);
 }
 
-static void take_order(void *server, int fd)
+static void obey(struct server *server, char order)
 {
-    char order = 0;
-    INVARIANT(read(fd, &order, 1) == 1);
     is_halted = order == 'h';
     while (!is_halted && delayed_count > 0) {
         struct file_job *job = delayed[--delayed_count];
@@ -42,7 +41,18 @@ static void take_order(void *server, int fd)
         else
             start_job(server, job);
     }
-    INVARIANT(write(fd, &order, 1) == 1);
+}
+
+static void take_order(void *server, int fd)
+{
+    char order = 0;
+    INVARIANT(read(fd, &order, 1) == 1);
+    if (order != 'w' && order != 'o')
+        obey(server, order);
+    size_t count = 0;
+    for (size_t i = 0; i < delayed_count; i++)
+        count += delayed[i]->kind == (order == 'o' ? FILE_JOB_OPEN : FILE_JOB_WRITE);
+    INVARIANT(write(fd, &(uint8_t){(uint8_t)count}, 1) == 1);
     close(fd);
 }
 

@@ -199,4 +199,9 @@ class GatedServer(Server):
         with socket.socket(socket.AF_UNIX) as gate:
             gate.connect(str(self.dir / "gate" / "hotshelf.sock"))
             gate.sendall(what[:1].encode())
-            assert gate.recv(1)
+            return gate.recv(1)[0]
+
+    def fail_job(self, kind):
+        """Once a "write" or an "open" is held back."""
+        eventually(lambda: self.order(kind))
+        self.order("fail")

@@ -109,7 +109,7 @@ def test_a_failed_sync_is_never_acknowledged_or_shown(start):
     server.order("hold")
     writer.send(("ZADD", "z", 2, "lost"))
     assert is_silent(writer)
-    server.order("fail")
+    server.fail_job("write")
     assert server.wait() == 1 and "log-00000001: Input/output error" in server.notices
     assert writer.stream.read() == b""
     assert reader("ZREVRANGE", "z", 0, -1) == ["kept"]

@@ -279,7 +279,7 @@ def test_a_read_that_waits_for_the_disk_holds_up_nobody(start):
     server.order("hold")
     reader.send(("EVENTS.READ", "todo", "AS", "slow", "COUNT", 2))
     expect_events(call, 4990, 5000)
-    server.order("fail")
+    server.fail_job("open")
     assert re.match(r"cannot read events-todo-0-0*1 at offset 0", reader.receive().message)
     eventually(lambda: not isinstance(reader("EVENTS.READ", "todo", "AS", "slow"), Refusal))
 

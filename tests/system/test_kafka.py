@@ -9,6 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import databases
+import kafka_fixtures
 import pytest
 from change_records import canal, debezium
 from connectors import Connector, Process
@@ -18,33 +19,9 @@ from pages import expect_walk_through
 from servers import BUILD, PROGRAM, PROJECT, TOOLS, ReservedPort, add_tenant, eventually, hotshelf
 
 pytestmark = pytest.mark.xdist_group("kafka")
+broker, connect = kafka_fixtures.broker, kafka_fixtures.connect
 
 SUMS = "ZINCRBY sums {/n} {/who}"
-
-
-@pytest.fixture(scope="module")
-def broker():
-    with tempfile.TemporaryDirectory(prefix="hotshelf-test-") as path:
-        broker = Broker(Path(path)).start()
-        yield broker
-        broker.finish()
-
-
-@pytest.fixture
-def connect(broker, directory, start):
-    """Starts a connector that is named after its topic. `way` is a map's text, or a topic of events."""
-    numbers = itertools.count()
-    with contextlib.ExitStack() as stack:
-        def start_connector(server, topic, way, *flags):
-            output = directory / f"connector-{next(numbers)}.log"
-            (rules := output.with_suffix(".map")).write_text(way)
-            words = ("out", way) if way in ("todo", "coupon", "board") else ("in", "--map", rules)
-            where = ("--nodes", server) if isinstance(server, str) else ("--port", server.port)
-            connector = Connector(output, "kafka", *words, *where, "--brokers", broker.address, "--topic", topic,
-                                  "--as", topic, *flags)
-            stack.callback(connector.start().finish)
-            return connector
-        yield start_connector
 
 
 def ones(count, who="ann"):

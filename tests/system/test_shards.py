@@ -191,7 +191,7 @@ def test_an_erasure_reaches_the_boards_of_every_shard(cluster):
 
 @shared
 def test_connectors_commands_are_refused(cluster):
-    for command in [("SOURCE.SEEK", "feed", "orders/0", 5), ("MIRROR.BEGIN", "sql")]:
+    for command in [("MIRROR.BEGIN", "sql")]:
         assert said(cluster["a"](*command)) == ("CONFLICT", f"{command[0]} does not work on a sharded cluster")
 
 

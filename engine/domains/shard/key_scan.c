@@ -40,7 +40,7 @@ hotshelf_status key_scan_step(struct call *call, struct key_scan *scan, struct s
     for (size_t i = 0; i < records->len && !status; i++) {
         struct bytes key =
             text_at(view_peek(call->view, g_array_index(records, shm_ref, i)), index->name_offset);
-        if (!slot_range_has(slots, hash_slot_of(key)) ||
+        if (!(form->is_of_all_slots || slot_range_has(slots, hash_slot_of(key))) ||
             is_in_any(call->view, indexes, scan->index, key))
             continue;
         struct name_copy copy;

@@ -53,9 +53,6 @@ hotshelf_status move_check_possible(struct call *call)
     if (changes_are_wanted(&call->writer->state))
         return REFUSE(call, HOTSHELF_CONFLICT,
                       "slots cannot move while a mirror follows the shard; EVENTS.FORGET it first");
-    if (call->root->sources.count > 0)
-        return REFUSE(call, HOTSHELF_CONFLICT,
-                      "slots cannot move while the shard has sources; SOURCE.DROP them first");
     return HOTSHELF_OK;
 }
 
@@ -95,7 +92,8 @@ static hotshelf_status take_records(struct call *call, struct slot_range slots,
     while (records.size > 0 && !status &&
            !(status = message_read(&reader, &records, call->refusal))) {
         const struct record_handler *handler = reader.handler;
-        if (!slot_range_has(slots, hash_slot_of(record_first_name(handler->type, reader.record))))
+        if (!handler->is_of_all_slots &&
+            !slot_range_has(slots, hash_slot_of(record_first_name(handler->type, reader.record))))
             return REFUSE(call, HOTSHELF_INVALID, "a page has a key of other slots");
         status = handler->take ? handler->take(call, reader.record)
                                : writer_emit_foreign(call, HEAP_GROW, handler->type, reader.record);

@@ -1,1 +1,1 @@
-hotshelf_folders(model commands)
+hotshelf_folders(model sharding commands)

@@ -8,6 +8,7 @@
 #include "net/toolkit/process.h"
 #include "net/toolkit/progress.h"
 
+#include <glib.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
@@ -239,9 +240,28 @@ static int count_unread(struct router *router, size_t place, int64_t *unread)
     return 0;
 }
 
+static int count_letters(struct router *router, size_t place, int64_t *letters)
+{
+    *letters = 0;
+    const hotshelf_value *reply;
+    int result = router_call(router, place, "SOURCE.LIST", NULL, 0, &reply);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    for (size_t i = 0; i < typed_list(reply).count; i++) {
+        struct bytes name = typed_text(&typed_list(reply).items[i]);
+        g_ptr_array_add(names, g_bytes_new(name.data, name.size));
+    }
+    for (guint i = 0; i < names->len && result == 0; i++) {
+        hotshelf_value name = hotshelf_arg((hotshelf_bytes){g_bytes_get_data(names->pdata[i], NULL),
+                                                            g_bytes_get_size(names->pdata[i])});
+        result = router_call(router, place, "SOURCE.INFO", &name, 1, &reply);
+        *letters += result ? 0 : typed_integer(hotshelf_field(reply, "letters"));
+    }
+    return result;
+}
+
 static void say_whether_needed(struct router *router, size_t place)
 {
-    int64_t unread;
+    int64_t unread, letters;
     if (place == router->map.catalog)
         puts("keep it running: it has the catalog");
     else if (count_unread(router, place, &unread))
@@ -250,6 +270,11 @@ static void say_whether_needed(struct router *router, size_t place)
         printf("keep it running until consumers have read its last %" PRId64
                " events; run this again to see\n",
                unread);
+    else if (count_letters(router, place, &letters))
+        printf("it may have dead letters: %s\n", hotshelf_message(router->handle));
+    else if (letters > 0)
+        printf("keep it running until its %" PRId64 " dead letters are replayed or discarded\n",
+               letters);
     else
         puts("no consumer needs its events, so it may be switched off");
 }

@@ -2,7 +2,7 @@
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET GLOBAL rdkafka)
 hotshelf_folder(APART
     SOURCES backlog.c connector.c connector_metrics.c consumer.c dry_run.c kafka_in.c kafka_main.c
-        kafka_out.c letters.c settings.c sink.c
+        kafka_out.c letters.c offsets.c pending.c replay.c servers.c settings.c sink.c
     LINKS PkgConfig::RDKAFKA)
 
 add_executable(hotshelf-kafka)

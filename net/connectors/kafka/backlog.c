@@ -2,22 +2,43 @@
 
 #include "engine/values/units.h"
 
-struct backlog *backlog_new(const char *topic, int32_t partition, struct backlog_totals *totals)
+static void clear_lane(void *lane)
+{
+    g_free(((struct lane *)lane)->reason);
+}
+
+GArray *lanes_new(void)
+{
+    GArray *lanes = g_array_new(false, false, sizeof(struct lane));
+    g_array_set_clear_func(lanes, clear_lane);
+    return lanes;
+}
+
+struct lane lane_at(size_t server, struct slot_range slots, int64_t offset)
+{
+    return (struct lane){
+        server, slots, offset, offset, LANE_REQUEST_MESSAGES, .refused_offset = UNSET};
+}
+
+struct backlog *backlog_new(const char *topic, int32_t partition, const char *name,
+                            struct backlog_totals *totals)
 {
     struct backlog *backlog = g_new(struct backlog, 1);
-    *backlog = (struct backlog){.topic = g_strdup(topic),
-                                .name = g_strdup_printf("%s/%d", topic, partition),
-                                .partition = partition,
-                                .end = &backlog->first,
-                                .totals = totals,
-                                .request_messages = BACKLOG_REQUEST_MESSAGES};
+    *backlog =
+        (struct backlog){.topic = g_strdup(topic),
+                         .name = name ? g_strdup(name) : g_strdup_printf("%s/%d", topic, partition),
+                         .partition = partition,
+                         .pendings = g_ptr_array_new_with_free_func((GDestroyNotify)pending_free),
+                         .lanes = lanes_new(),
+                         .totals = totals};
     return backlog;
 }
 
 void backlog_free(struct backlog *backlog)
 {
-    while (backlog->first)
-        backlog_drop_first(backlog);
+    backlog_set_paused(backlog, true);
+    g_ptr_array_unref(backlog->pendings);
+    g_array_unref(backlog->lanes);
     resends_clear(&backlog->resends);
     g_free(backlog->topic);
     g_free(backlog->name);
@@ -26,7 +47,7 @@ void backlog_free(struct backlog *backlog)
 
 static size_t bytes_held(const struct pending *pending)
 {
-    return pending->size + pending->message->len + pending->message->key_len;
+    return pending->size + pending->message.value.size + pending->message.key.size;
 }
 
 static void count(struct backlog_totals *totals, bool adds, struct backlog_totals change)
@@ -50,52 +71,91 @@ void backlog_set_paused(struct backlog *backlog, bool is_paused)
     backlog->is_paused = is_paused;
 }
 
-void backlog_add(struct backlog *backlog, rd_kafka_message_t *message,
-                 const struct translator *translator, enum translation translation)
+void backlog_add(struct backlog *backlog, struct pending *pending)
 {
-    struct bytes commands = translation ? BYTES("") : buffer_from(&translator->commands, 0);
-    struct pending *pending = g_malloc(sizeof *pending + commands.size);
-    *pending = (struct pending){.message = message,
-                                .reason = translation ? g_strdup(translator->reason.text) : NULL,
-                                .values = (uint32_t)translator->values,
-                                .size = (uint32_t)commands.size};
-    memcpy(pending->commands, commands.data, commands.size);
-    *backlog->end = pending;
-    backlog->end = &pending->next;
-    if (!backlog->unsent)
-        backlog->unsent = pending;
+    g_ptr_array_add(backlog->pendings, pending);
     count_one(backlog, true, pending);
 }
 
-void backlog_drop_first(struct backlog *backlog)
+guint backlog_find(const struct backlog *backlog, int64_t offset)
 {
-    struct pending *pending = backlog->first;
-    backlog->first = pending->next;
-    if (!pending->next)
-        backlog->end = &backlog->first;
-    if (backlog->unsent == pending)
-        backlog->unsent = pending->next;
-    backlog->waiting_since_ms = backlog->retry_ms = 0;
-    count_one(backlog, false, pending);
-    rd_kafka_message_destroy(pending->message);
-    g_free(pending->reason);
-    g_free(pending);
+    guint low = 0;
+    for (guint high = backlog->pendings->len; low < high;) {
+        guint middle = (low + high) / 2;
+        if (((const struct pending *)backlog->pendings->pdata[middle])->offset < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
-void backlog_confirm(struct backlog *backlog, int64_t offset)
+static int64_t least_stored(const GArray *lanes)
 {
-    while (backlog->first && backlog->first->message->offset < offset)
-        backlog_drop_first(backlog);
-    backlog->stored = offset;
-    backlog->sent = MAX(backlog->sent, offset);
-    backlog->fetched = MAX(backlog->fetched, offset);
+    int64_t least = INT64_MAX;
+    for (guint i = 0; i < lanes->len; i++)
+        least = MIN(least, g_array_index(lanes, struct lane, i).stored);
+    return least;
+}
+
+static void drop_stored(struct backlog *backlog)
+{
+    backlog->stored = least_stored(backlog->lanes);
+    backlog->fetched = MAX(backlog->fetched, backlog->stored);
+    guint done = backlog_find(backlog, backlog->stored);
+    for (guint i = 0; i < done; i++)
+        count_one(backlog, false, backlog->pendings->pdata[i]);
+    g_ptr_array_remove_range(backlog->pendings, 0, done);
+}
+
+/* A lane that has not changed keeps what it has learned of its first message. */
+bool backlog_set_lanes(struct backlog *backlog, GArray *lanes)
+{
+    if (least_stored(lanes) < backlog->stored) {
+        g_array_unref(lanes);
+        return false;
+    }
+    for (guint i = 0, at = 0; i < lanes->len && at < backlog->lanes->len; i++) {
+        struct lane *lane = &g_array_index(lanes, struct lane, i);
+        while (backlog_lane(backlog, at)->slots.last < lane->slots.last)
+            at++;
+        struct lane *old = backlog_lane(backlog, at);
+        if (old->slots.first != lane->slots.first || old->slots.last != lane->slots.last ||
+            old->server != lane->server || old->stored != lane->stored)
+            continue;
+        *lane = *old;
+        old->reason = NULL;
+    }
+    g_array_unref(backlog->lanes);
+    backlog->lanes = lanes;
+    drop_stored(backlog);
+    return true;
+}
+
+void backlog_confirm(struct backlog *backlog, struct lane *lane, int64_t offset)
+{
+    lane->stored = offset;
+    lane->waiting_since_ms = lane->retry_ms = 0;
+    drop_stored(backlog);
 }
 
 void backlog_rewind(struct backlog *backlog)
 {
-    backlog->sent = backlog->stored;
-    backlog->unsent = backlog->first;
-    backlog->has_failed = false;
+    for (guint i = 0; i < backlog->lanes->len; i++) {
+        struct lane *lane = backlog_lane(backlog, i);
+        lane->sent = lane->stored;
+        lane->has_failed = false;
+    }
+}
+
+int64_t backlog_waiting_since_ms(const struct backlog *backlog)
+{
+    int64_t since_ms = 0;
+    for (guint i = 0; i < backlog->lanes->len; i++) {
+        int64_t own = backlog_lane(backlog, i)->waiting_since_ms;
+        since_ms = own && (!since_ms || own < since_ms) ? own : since_ms;
+    }
+    return since_ms;
 }
 
 struct message backlog_message(const struct backlog *backlog, const rd_kafka_message_t *message)

@@ -1,5 +1,6 @@
 #include "net/connectors/kafka/connector.h"
 
+#include "net/client/shards/routing.h"
 #include "net/toolkit/process.h"
 
 #include <poll.h>
@@ -23,10 +24,47 @@ static void *end_if_stuck(void *context)
     return NULL;
 }
 
+/* Lanes have no common order, so a key's command could overtake the definition that it needs. */
+static void check_map_for_shards(const struct map *map)
+{
+    const struct map_rule *rules = (const struct map_rule *)map->rules->data;
+    for (guint i = 0; i < map->rules->len; i++) {
+        const struct command *command = rules[i].command;
+        if (command->route != ROUTE_KEYED && command->route != ROUTE_CATALOG)
+            exit(cli_error(CLI_UNUSABLE, "line %zu: on shards, a message cannot make %s",
+                           rules[i].line, command->name));
+        if (command->route != rules[0].command->route)
+            exit(cli_error(CLI_UNUSABLE,
+                           "line %zu: on shards, %s and %s cannot be in one map, as only one of "
+                           "them changes the catalog; give each a connector of its own",
+                           rules[i].line, command->name, rules[0].command->name));
+    }
+}
+
+void connector_connect(struct connector *connector)
+{
+    hotshelf *handle = cli_target_route_all(&connector->target, NULL);
+    connector->servers = (struct servers){handle, routing_router(handle)};
+    if (connector->servers.router && connector->map)
+        check_map_for_shards(connector->map);
+}
+
+void connector_check_unsharded(struct connector *connector)
+{
+    hotshelf *handle = connector->servers.handle;
+    bool is_sharded = false;
+    if (connector->servers.router || connector->status)
+        return;
+    routing_ask_if_sharded(handle, &is_sharded);
+    if (is_sharded || routing_router(handle))
+        connector->status =
+            cli_error(CLI_UNUSABLE, "the server has become a shard; start this connector again");
+}
+
 void connector_open(struct connector *connector)
 {
     signal(SIGPIPE, SIG_IGN);
-    connector->handle = cli_target_open_unsharded(&connector->target, "kafka");
+    connector_connect(connector);
     connector->stopping = cli_catch_stop();
     connector->metrics.name = connector->name;
     connector_metrics_serve(&connector->metrics);
@@ -39,7 +77,7 @@ void connector_close(struct connector *connector)
     if (connector->watchdog)
         g_thread_join(connector->watchdog);
     connector_metrics_close(&connector->metrics);
-    hotshelf_close(connector->handle);
+    hotshelf_close(connector->servers.handle);
 }
 
 void connector_note_kafka_error(struct connector *connector, const char *cause)

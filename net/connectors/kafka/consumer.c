@@ -1,5 +1,7 @@
 #include "net/connectors/kafka/consumer.h"
 
+#include "net/connectors/kafka/offsets.h"
+
 #include <inttypes.h>
 
 #define FETCH_MESSAGES 2048
@@ -84,13 +86,13 @@ static void assign(struct consumer *consumer, rd_kafka_topic_partition_list_t *l
     struct sink *sink = consumer->sink;
     for (int i = 0; i < list->cnt; i++) {
         struct backlog *backlog =
-            backlog_new(list->elems[i].topic, list->elems[i].partition, &sink->totals);
+            backlog_new(list->elems[i].topic, list->elems[i].partition, NULL, &sink->totals);
         backlog->resends.window = consumer->connector->resend_window;
         g_ptr_array_add(sink->backlogs, backlog);
     }
     bool is_read = false;
     while (!is_read && connector_goes_on(consumer->connector))
-        is_read = sink_read_offsets(sink) != OFFSETS_UNREAD;
+        is_read = offsets_read(sink) != OFFSETS_UNREAD;
     g_autoptr(GString) names = g_string_new("");
     for (int i = 0; is_read && i < list->cnt; i++) {
         const struct backlog *backlog = sink->backlogs->pdata[i];
@@ -214,8 +216,9 @@ void consumer_report(struct consumer *consumer)
         struct connector_lag lag = {g_strdup(backlog->name),
                                     count_after(consumer, backlog, backlog->stored)};
         g_array_append_val(lags, lag);
-        if (backlog->waiting_since_ms && (!since_ms || backlog->waiting_since_ms < since_ms))
-            since_ms = backlog->waiting_since_ms;
+        int64_t own_ms = backlog_waiting_since_ms(backlog);
+        if (own_ms && (!since_ms || own_ms < since_ms))
+            since_ms = own_ms;
     }
     consumer->connector->metrics.partition_waiting_since_ms = since_ms;
     if (offsets->cnt > 0)
@@ -276,7 +279,7 @@ static void take_error(struct consumer *consumer, struct backlog *backlog,
     }
 }
 
-/* Returns whether the backlog has kept it. */
+/* Returns whether it has taken the message over. */
 static bool take_message(struct consumer *consumer, struct backlog *backlog,
                          rd_kafka_message_t *message)
 {
@@ -301,7 +304,15 @@ static bool take_message(struct consumer *consumer, struct backlog *backlog,
         connector_count(&connector->metrics, COUNT_UNMAPPED, 1);
         return false;
     }
-    backlog_add(backlog, message, translator, translation);
+    struct pending *pending =
+        pending_new(&view, message, translator, translation, connector->servers.router);
+    hotshelf_status status = pending_route(pending, connector->map, consumer->sink->scratch);
+    if (status && connector->ignored >> status & 1) {
+        connector_count(&connector->metrics, COUNT_IGNORED, 1);
+        pending_free(pending);
+    } else {
+        backlog_add(backlog, pending);
+    }
     return true;
 }
 
@@ -335,7 +346,7 @@ size_t consumer_fetch(struct consumer *consumer, int wait_ms)
 {
     for (guint i = 0; i < consumer->sink->backlogs->len; i++) {
         struct backlog *backlog = consumer->sink->backlogs->pdata[i];
-        set_paused(consumer, backlog, backlog->waiting_since_ms != 0);
+        set_paused(consumer, backlog, backlog_waiting_since_ms(backlog) != 0);
     }
     size_t count = 0;
     for (rd_kafka_message_t *message;

@@ -1,5 +1,6 @@
 /* `hotshelf kafka in`. While the server applies one round of messages, the next is translated. */
 #include "net/connectors/kafka/consumer.h"
+#include "net/connectors/kafka/offsets.h"
 #include "net/io/time.h"
 
 #define IDLE_WAIT_MS 100
@@ -9,7 +10,7 @@
 static void compare_offsets(struct consumer *consumer)
 {
     sink_receive(consumer->sink, 0);
-    enum sink_offsets offsets = sink_read_offsets(consumer->sink);
+    enum offsets_outcome offsets = offsets_read(consumer->sink);
     if (offsets == OFFSETS_MOVED) {
         cli_error(CLI_OK, "an offset in the server has moved, so reading starts again from there");
         consumer->must_rejoin = true;

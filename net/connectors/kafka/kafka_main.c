@@ -12,7 +12,7 @@
 #define RESEND_WINDOW_MAX 10000000
 
 #define BIT(status) (UINT64_C(1) << (status))
-#define ALWAYS_RETRIED (BIT(HOTSHELF_OOM) | BIT(HOTSHELF_TRYAGAIN))
+#define ALWAYS_RETRIED (BIT(HOTSHELF_OOM) | BIT(HOTSHELF_TRYAGAIN) | BIT(HOTSHELF_CLUSTERDOWN))
 _Static_assert(STATUSES <= 64, "each status has a bit");
 
 static const struct subcommand subcommand = {
@@ -36,7 +36,10 @@ static const struct subcommand subcommand = {
     "  --ignore WORD   in: pass over such a message, and make no dead letter of it\n"
     "  --resend-window N\n"
     "                  in: how far back in a partition a repeated change record is noticed "
-    "(200000)\n" CLI_TARGET_USAGE
+    "(200000)\n"
+    "  --shard NAME    letters, replay: only that shard's letters; ids need it\n"
+    "  --whole         replay: on shards, apply all of a message, even for a letter about a "
+    "part\n" CLI_TARGET_USAGE
     "`letters` prints the dead letters, and `replay` applies those ids, or all, by today's map.\n"
     "Exits 1 if it needs a person, as when Kafka has deleted unread messages, and 2 if it cannot "
     "start.\n",
@@ -46,8 +49,8 @@ enum action { ACTION_IN, ACTION_OUT, ACTION_LETTERS, ACTION_REPLAY };
 
 struct command_line {
     enum action action;
-    const char *map, *key, *events;
-    bool is_dry_run;
+    const char *map, *key, *events, *shard;
+    bool is_dry_run, is_whole;
     GArray *ids;
 };
 
@@ -56,11 +59,11 @@ static uint64_t take_word(const char *flag)
     g_autofree char *word = g_ascii_strup(optarg, -1);
     hotshelf_status status = status_of_error(bytes_of(word));
     if (strcmp(word, hotshelf_status_word(status)) != 0 || BIT(status) & ALWAYS_RETRIED)
-        exit(cli_error(
-            CLI_UNUSABLE,
-            "%s takes the first word of a refusal, such as LATE, and not OOM or TRYAGAIN, "
-            "which are always retried",
-            flag));
+        exit(cli_error(CLI_UNUSABLE,
+                       "%s takes the first word of a refusal, such as LATE, and not OOM, TRYAGAIN "
+                       "or CLUSTERDOWN, "
+                       "which are always retried",
+                       flag));
     return BIT(status);
 }
 
@@ -97,6 +100,10 @@ static void take_option(struct connector *connector, struct command_line *line, 
         connector->resend_window = cli_integer("--resend-window", 1, RESEND_WINDOW_MAX);
     else if (flag == 'd')
         line->is_dry_run = true;
+    else if (flag == 'W')
+        line->is_whole = true;
+    else if (flag == 's')
+        line->shard = optarg;
     else if (!cli_target_option(&connector->target, flag))
         *(flag == 'm' ? &line->map : &line->key) = optarg;
 }
@@ -109,7 +116,7 @@ static void take_argument(struct command_line *line, size_t position)
     } else if (line->action == ACTION_OUT && position == 1) {
         line->events = topic_words[cli_choice("the word after out", domain_topic_words)];
     } else if (line->action == ACTION_REPLAY) {
-        int64_t id = cli_integer("a dead letter's id", 1, INT32_MAX);
+        int64_t id = cli_integer("a dead letter's id", 1, LETTER_ID_GIVEN_MAX);
         g_array_append_val(line->ids, id);
     } else {
         exit(cli_error(CLI_UNUSABLE, "unexpected argument %s", QUOTE(bytes_of(optarg))));
@@ -131,6 +138,8 @@ static void read_command_line(int argc, char **argv, struct connector *connector
                                           {"retry", required_argument, NULL, 'r'},
                                           {"ignore", required_argument, NULL, 'i'},
                                           {"resend-window", required_argument, NULL, 'w'},
+                                          {"shard", required_argument, NULL, 's'},
+                                          {"whole", no_argument, NULL, 'W'},
                                           CLI_TARGET_FLAGS,
                                           {0}};
     size_t arguments = 0;
@@ -162,6 +171,8 @@ static void check_command_line(const struct connector *connector, const struct c
     require(!line->map || uses_map, "--map goes with in and replay");
     require(!line->is_dry_run || line->action == ACTION_IN, "--dry-run goes with in");
     require(!line->key || line->is_dry_run, "--key goes with --dry-run");
+    require(!line->shard || line->action > ACTION_OUT, "--shard goes with letters and replay");
+    require(!line->is_whole || line->action == ACTION_REPLAY, "--whole goes with replay");
     require(!(connector->retried & connector->ignored),
             "a word cannot be both retried and ignored");
     if (line->is_dry_run)
@@ -186,9 +197,9 @@ static int run(struct connector *connector, const struct command_line *line)
     case ACTION_OUT:
         return kafka_out(connector, line->events);
     case ACTION_LETTERS:
-        return kafka_letters(connector);
+        return kafka_letters(connector, line->shard);
     default:
-        return kafka_replay(connector, line->ids);
+        return kafka_replay(connector, line->shard, line->ids, line->is_whole);
     }
 }
 

@@ -2,6 +2,7 @@
  * `hotshelf kafka out`. Events are produced in order, and the consumer's position moves only over
  * those that Kafka has acknowledged, with none missing before them.
  */
+#include "net/client/shards/shard_events.h"
 #include "net/connectors/kafka/connector.h"
 #include "net/io/time.h"
 #include "net/toolkit/decoded.h"
@@ -98,22 +99,31 @@ static void produce(struct producer *producer, const hotshelf_value *event)
     producer->read_id = delivery->id;
 }
 
-/* False unless it succeeded. What waiting cannot cure stops the connector. */
+/* Whether that is a success. What waiting cannot cure stops the connector. */
+static bool take_result(struct connector *connector, int result)
+{
+    const char *message = connector_message(connector);
+    if (result == HOTSHELF_GAP)
+        connector->status = cli_error(
+            CLI_FAILED, "%s. To go on without the lost events, EVENTS.ACK the id before that",
+            message);
+    else if (result == HOTSHELF_INVALID || result == HOTSHELF_TOO_LARGE)
+        connector->status = cli_error(CLI_FAILED, "%s", message);
+    else if (result)
+        connector_note_trouble(connector, message);
+    return result == HOTSHELF_OK;
+}
+
+/* From one server */
+
 static bool call(struct producer *producer, const char *command, const hotshelf_value *args,
                  size_t count, const hotshelf_value **reply)
 {
     struct connector *connector = producer->connector;
-    int status = hotshelf_call(connector->handle, command, args, count, reply);
-    const char *message = hotshelf_message(connector->handle);
-    if (status == HOTSHELF_GAP)
-        connector->status = cli_error(
-            CLI_FAILED, "%s. To go on without the lost events, EVENTS.ACK the id before that",
-            message);
-    else if (status == HOTSHELF_INVALID || status == HOTSHELF_TOO_LARGE)
-        connector->status = cli_error(CLI_FAILED, "%s", message);
-    else if (status)
-        connector_note_trouble(connector, message);
-    return status == HOTSHELF_OK;
+    int result = hotshelf_call(connector->servers.handle, command, args, count, reply);
+    if (result == HOTSHELF_INVALID) /* as from a handle that has begun to route */
+        connector_check_unsharded(connector);
+    return !(result && connector->status) && take_result(connector, result);
 }
 
 static bool store_position(struct producer *producer)
@@ -188,6 +198,7 @@ static void run(struct producer *producer)
         }
         if (now_ms >= tick_ms) {
             measure_lag(producer);
+            connector_check_unsharded(producer->connector);
             tick_ms = now_ms + CONNECTOR_TICK_MS;
         }
     }
@@ -195,6 +206,70 @@ static void run(struct producer *producer)
     take_deliveries(producer, 0);
     if (producer->stored_id < producer->delivered_id)
         store_position(producer);
+}
+
+/* From shards. A batch is in Kafka before the next is read, which may be of the same users. */
+
+static void measure_lags(struct producer *producer)
+{
+    struct connector *connector = producer->connector;
+    const struct servers *servers = &connector->servers;
+    hotshelf_value topic = typed_word(producer->events);
+    GArray *lags = connector_lags_new();
+    for (size_t server = 0; server < servers_count(servers); server++) {
+        const hotshelf_value *info;
+        if (servers->router->map.shards[server].leader.port == 0 ||
+            servers_call(servers, server, "EVENTS.INFO", &topic, 1, &info))
+            continue;
+        struct connector_lag lag = {
+            g_strdup_printf("%s/%s", producer->events, servers_name(servers, server)),
+            MAX(decoded_integer(hotshelf_field(info, "lag"), connector->name), 0)};
+        g_array_append_val(lags, lag);
+    }
+    connector_metrics_set_lags(&connector->metrics, lags);
+}
+
+static void send_batch(struct producer *producer, struct shard_events *events, hotshelf_items batch)
+{
+    struct connector *connector = producer->connector;
+    uint64_t before = producer->delivered;
+    for (size_t i = 0; i < batch.count && connector_goes_on(connector); i++)
+        produce(producer, &batch.items[i]);
+    for (bool goes_on = true; goes_on && producer->delivered < producer->produced;) {
+        goes_on = connector_goes_on(connector);
+        rd_kafka_flush(producer->client,
+                       goes_on || connector->status ? IDLE_WAIT_MS : LAST_WAIT_MS);
+        take_deliveries(producer, 0);
+    }
+    if (producer->delivered > before)
+        shard_events_advance(events, producer->delivered_id);
+}
+
+static void run_on_shards(struct producer *producer)
+{
+    struct connector *connector = producer->connector;
+    g_autofree struct shard_events *events = g_new(struct shard_events, 1);
+    take_result(connector, shard_events_open(events, connector->servers.router, producer->events,
+                                             hotshelf_str(connector->name), true, HOTSHELF_RESUME));
+    bool has_begun = false;
+    for (int64_t tick_ms = 0; connector_goes_on(connector);) {
+        hotshelf_items batch;
+        if (take_result(connector, shard_events_read(events, READ_EVENTS, &batch)))
+            trouble_end(&connector->trouble);
+        else
+            servers_refresh(&connector->servers);
+        if (events->has_begun && !has_begun)
+            cli_error(CLI_OK, "sending the %s events of all shards", producer->events);
+        has_begun = events->has_begun;
+        send_batch(producer, events, batch);
+        take_deliveries(producer, batch.count > 0 ? 0 : BUSY_WAIT_MS);
+        if (time_steady_ms() >= tick_ms) {
+            measure_lags(producer);
+            tick_ms = time_steady_ms() + CONNECTOR_TICK_MS;
+        }
+    }
+    shard_events_finish(events);
+    shard_events_close(events);
 }
 
 int kafka_out(struct connector *connector, const char *events)
@@ -222,7 +297,7 @@ int kafka_out(struct connector *connector, const char *events)
     producer->topic = rd_kafka_topic_new(producer->client, connector->topics->pdata[0], NULL);
     if (!producer->topic)
         exit(cli_error(CLI_UNUSABLE, "Kafka: %s", rd_kafka_err2str(rd_kafka_last_error())));
-    run(producer);
+    (connector->servers.router ? run_on_shards : run)(producer);
     rd_kafka_topic_destroy(producer->topic);
     rd_kafka_destroy(producer->client);
     buffer_free(&producer->text);

@@ -1,90 +1,92 @@
-/* `hotshelf kafka letters` and `replay`. Neither needs Kafka. */
-#include "net/connectors/kafka/connector.h"
-#include "net/connectors/mapping/translator.h"
+#include "net/connectors/kafka/letters.h"
+
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/json.h"
 #include "net/toolkit/words.h"
 
-#include <inttypes.h>
-
-/* The first letter after that id, which lasts until the next call; or null. Exits on a failure. */
-static const hotshelf_value *next_letter(struct connector *connector, int64_t after)
+const hotshelf_value *letters_next(struct connector *connector, size_t server, int64_t after)
 {
+    const struct servers *servers = &connector->servers;
     const hotshelf_value args[] = {typed_word(connector->name), typed_word("AFTER"),
                                    hotshelf_arg_integer(after), typed_word("COUNT"),
                                    hotshelf_arg_integer(1)};
     const hotshelf_value *letters;
-    int status = hotshelf_call(connector->handle, "SOURCE.LETTERS", args, COUNT_OF(args), &letters);
+    int status = servers_insist(servers, server, "SOURCE.LETTERS", args, COUNT_OF(args), &letters);
+    /* The catalog's shard has every source. Another has it once it has had slots. */
+    if (status == HOTSHELF_NOT_FOUND && servers->router && server != servers->router->map.catalog)
+        return NULL;
     if (status)
-        exit(cli_error(status > 0 ? CLI_FAILED : CLI_UNUSABLE, "%s",
-                       hotshelf_message(connector->handle)));
+        exit(cli_error(status > 0 ? CLI_FAILED : CLI_UNUSABLE, "%s", connector_message(connector)));
     return letters->list.count > 0 ? letters->list.items : NULL;
 }
 
-int kafka_letters(struct connector *connector)
+const hotshelf_value *letters_find(struct connector *connector, struct letter_id letter)
 {
-    connector->handle = cli_target_open_unsharded(&connector->target, "kafka");
-    for (const hotshelf_value *letter = next_letter(connector, 0); letter;
-         letter = next_letter(connector, decoded_integer(letter, "id")))
-        if (!json_print(letter))
-            return cli_error(CLI_UNUSABLE, "cannot write to standard output");
+    if (!servers_is_worth_asking(&connector->servers, letter.server))
+        return NULL;
+    const hotshelf_value *next = letters_next(connector, letter.server, letter.id - 1);
+    return next && decoded_integer(next, "id") == letter.id ? next : NULL;
+}
+
+size_t letters_server(const struct connector *connector, const char *shard)
+{
+    const struct router *router = connector->servers.router;
+    if (!router && shard)
+        exit(cli_error(CLI_UNUSABLE, "--shard is for a sharded cluster, and this is none"));
+    if (router && !shard)
+        exit(cli_error(CLI_UNUSABLE, "each shard has its own ids, so ids need a --shard"));
+    size_t server = router ? slot_map_find_name(&router->map, bytes_of(shard)) : 0;
+    if (server == NO_SHARD)
+        exit(cli_error(CLI_UNUSABLE, "there is no shard %s", QUOTE(bytes_of(shard))));
+    return server;
+}
+
+typedef void letter_visitor(void *context, struct letter_id id, const hotshelf_value *letter);
+
+static void visit_all(struct connector *connector, const char *shard, letter_visitor *visit,
+                      void *context)
+{
+    for (size_t server = 0; server < servers_count(&connector->servers); server++) {
+        if (shard ? server != letters_server(connector, shard)
+                  : !servers_is_worth_asking(&connector->servers, server))
+            continue;
+        const hotshelf_value *letter;
+        for (int64_t id = 0; (letter = letters_next(connector, server, id));) {
+            id = decoded_integer(letter, "id");
+            visit(context, (struct letter_id){server, id}, letter);
+        }
+    }
+}
+
+static void add_id(void *ids, struct letter_id id, const hotshelf_value *letter)
+{
+    (void)letter;
+    g_array_append_val(ids, id);
+}
+
+GArray *letters_list(struct connector *connector, const char *shard)
+{
+    GArray *ids = g_array_new(false, false, sizeof(struct letter_id));
+    visit_all(connector, shard, add_id, ids);
+    return ids;
+}
+
+static void print_letter(void *context, struct letter_id id, const hotshelf_value *letter)
+{
+    const char *shard = servers_name(&((const struct connector *)context)->servers, id.server);
+    size_t count = 2 * letter->list.count;
+    g_autofree hotshelf_value *fields = g_new(hotshelf_value, count + 2);
+    memcpy(fields, letter->list.items, count * sizeof *fields);
+    hotshelf_value whole = {HOTSHELF_MAP, {.list = {fields, letter->list.count + (shard != NULL)}}};
+    fields[count] = typed_word("shard");
+    fields[count + 1] = typed_word(shard ? shard : "");
+    if (!json_print(&whole))
+        exit(cli_error(CLI_UNUSABLE, "cannot write to standard output"));
+}
+
+int kafka_letters(struct connector *connector, const char *shard)
+{
+    connector_connect(connector);
+    visit_all(connector, shard, print_letter, connector);
     return CLI_OK;
-}
-
-static struct message message_of(const hotshelf_value *letter)
-{
-    struct bytes name = decoded_text(letter, "partition");
-    const char *slash = name.data ? memrchr(name.data, '/', name.size) : NULL;
-    size_t topic_size = slash ? (size_t)(slash - name.data) : name.size;
-    int64_t time_ms = decoded_integer(letter, "time");
-    struct message message = {
-        decoded_text(letter, "key"),       decoded_text(letter, "value"),
-        {name.data, topic_size},           UNSET,
-        decoded_integer(letter, "offset"), time_ms == HOTSHELF_NO_TIME ? UNSET : time_ms};
-    if (slash)
-        parse_integer((struct bytes){slash + 1, name.size - topic_size - 1}, &message.partition);
-    return message;
-}
-
-/* Returns whether the letter has gone. */
-static bool replay(struct connector *connector, struct translator *translator,
-                   const hotshelf_value *letter)
-{
-    int64_t id = decoded_integer(letter, "id");
-    struct message message = message_of(letter);
-    const char *cause = translator->reason.text;
-    if (translator_run(translator, &message, NULL) == TRANSLATED) {
-        g_autofree hotshelf_value *args = g_new(hotshelf_value, 2 + translator->values);
-        args[0] = typed_word(connector->name);
-        args[1] = hotshelf_arg_integer(id);
-        hotshelf_value *end =
-            commands_to_values(buffer_from(&translator->commands, 0), UNSET, args + 2);
-        if (!hotshelf_call(connector->handle, "SOURCE.REPLAY", args, (size_t)(end - args), NULL))
-            return true;
-        cause = hotshelf_message(connector->handle);
-    }
-    cli_error(CLI_FAILED, "dead letter %" PRId64 ": %s", id, cause);
-    return false;
-}
-
-int kafka_replay(struct connector *connector, const GArray *ids)
-{
-    connector->handle = cli_target_open_unsharded(&connector->target, "kafka");
-    struct translator translator;
-    translator_open(&translator, connector->map);
-    size_t replayed = 0, failed = 0;
-    for (int64_t id = 0; ids->len == 0 || replayed + failed < ids->len;) {
-        int64_t wanted = ids->len ? g_array_index(ids, int64_t, replayed + failed) : 0;
-        const hotshelf_value *letter = next_letter(connector, wanted ? wanted - 1 : id);
-        if (!letter && !wanted)
-            break;
-        id = letter ? decoded_integer(letter, "id") : 0;
-        bool is_missing = !letter || (wanted && id != wanted);
-        if (is_missing)
-            cli_error(CLI_FAILED, "there is no dead letter %" PRId64, wanted);
-        ++*(!is_missing && replay(connector, &translator, letter) ? &replayed : &failed);
-    }
-    translator_close(&translator);
-    printf("{\"replayed\":%zu,\"failed\":%zu}\n", replayed, failed);
-    return failed > 0 ? CLI_FAILED : CLI_OK;
 }

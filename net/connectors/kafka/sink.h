@@ -11,6 +11,7 @@ struct sink {
     struct backlog_totals totals;
     GQueue requests; /* in flight, oldest first */
     hotshelf_value *values;
+    GArray *scratch;  /* of values too, for pending_route() */
     bool is_in_doubt; /* a request has failed, so the server's offsets have to be read */
 };
 
@@ -25,12 +26,3 @@ size_t sink_send(struct sink *sink);
 
 /* Waits until no more than so many are in flight or, after a failure, none. */
 void sink_receive(struct sink *sink, size_t in_flight);
-
-enum sink_offsets {
-    OFFSETS_KNOWN,
-    OFFSETS_UNREAD, /* the server did not say */
-    OFFSETS_MOVED,  /* somebody has moved one back or far ahead, so Kafka must be read from there */
-};
-
-/* With nothing in flight: brings the backlogs up to the server's offsets. */
-enum sink_offsets sink_read_offsets(struct sink *sink);

@@ -91,6 +91,7 @@ static int add_command(struct translator *translator, const struct map_rule *rul
 {
     struct buffer *out = &translator->commands;
     buffer_append(out, &rule->words, sizeof rule->words);
+    translator->count++;
     translator->values += 2 + rule->words;
     const struct map_part *part = (const struct map_part *)rule->parts->data;
     int error = 0;
@@ -203,7 +204,7 @@ enum translation translator_run(struct translator *translator, const struct mess
                                 struct resends *resends)
 {
     buffer_rewind(&translator->commands, 0);
-    translator->values = translator->resent_changes = 0;
+    translator->count = translator->values = translator->resent_changes = 0;
     struct field_context context = {message, .scratch = translator->scratch};
     int error =
         message->value.data ? parse(translator, "message", message->value, &context.value) : 0;
@@ -222,6 +223,18 @@ static uint32_t take_size(const char **at)
     memcpy(&size, *at, sizeof size);
     *at += sizeof size;
     return size;
+}
+
+struct bytes commands_take(struct bytes *commands)
+{
+    const char *at = commands->data;
+    for (uint32_t words = take_size(&at); words > 0; words--) {
+        uint32_t size = take_size(&at);
+        at += size;
+    }
+    struct bytes first = {commands->data, (size_t)(at - commands->data)};
+    *commands = (struct bytes){at, commands->size - first.size};
+    return first;
 }
 
 hotshelf_value *commands_to_values(struct bytes commands, int64_t offset, hotshelf_value *values)

@@ -3,7 +3,16 @@
 
 #include <inttypes.h>
 
-enum { REJECT_OFFSET = FROM + 1, REJECT_REASON, REJECT_KEY, REJECT_VALUE, REJECT_TIME };
+enum {
+    REJECT_OFFSET = FROM + 1,
+    REJECT_REASON,
+    REJECT_KEY,
+    REJECT_VALUE,
+    REJECT_TIME,
+    REJECT_SLOTS,
+    REJECT_PART = REJECT_SLOTS + 2,
+    REJECT_ORIGIN = REJECT_PART + 3
+};
 
 static const struct param reject_params[] = {
     SOURCE_PARAM,
@@ -35,24 +44,54 @@ static const struct param reject_params[] = {
                      .fallback = UNSET,
                      .help = "The message's timestamp.",
                      .if_omitted = "it has none"},
+    SLOTS_PARAMS(REJECT_SLOTS),
+    [REJECT_PART] = {.keyword = "PART",
+                     SLOT_PARAM("first"),
+                     .help = "The letter stands only for the message's commands in these slots.",
+                     .if_omitted = "it stands for the whole message"},
+    {SLOT_PARAM("last"), .follows = true, .help = "The last of those slots."},
+    {.keyword = "MARK",
+     .name = "n",
+     .type = PARAM_INTEGER,
+     .max = UINT32_MAX,
+     .help = "Kept with PART, so that the sink can know the message's other commands again.",
+     .if_omitted = "0"},
+    [REJECT_ORIGIN] = {.keyword = "ORIGIN",
+                       .name = "partition",
+                       .type = PARAM_NAME,
+                       .help = "Where the message first came from, if a letter is being replayed.",
+                       .if_omitted = "this partition and offset"},
+    {OFFSET_PARAM("offset"), .follows = true, .help = "Its offset there."},
 };
+
+static hotshelf_status narrow(struct call *call, int64_t id)
+{
+    const union arg *part = &call->request->args[REJECT_PART];
+    return writer_emit(call, HEAP_GROW, &letter_narrowed,
+                       &(struct letter_narrowed){call->request->args[SOURCE].text,
+                                                 id,
+                                                 {part[0].number, part[1].number, part[2].number}});
+}
 
 static hotshelf_status add_letter(struct call *call, const struct source *source)
 {
     const union arg *args = call->request->args;
     struct bytes value = args[REJECT_VALUE].text;
-    if (source->letters.count >= LETTERS_MAX ||
-        source->letter_bytes + value.size > LETTER_BYTES_MAX)
+    bool is_replayed = request_has(call->request, REJECT_ORIGIN);
+    uint32_t share = is_replayed ? 2 : 1; /* the letter that it replaces has yet to go */
+    if (source->letters.count >= share * LETTERS_MAX ||
+        source->letter_bytes + value.size > share * LETTER_BYTES_MAX)
         return REFUSE(call, HOTSHELF_TOO_LARGE,
                       "a source may have %d dead letters in %zu MiB, and %s has no room for "
                       "another; replay or discard some",
                       LETTERS_MAX, LETTER_BYTES_MAX / MIB, QUOTE(args[SOURCE].text));
     struct letter_added fact = {.source = args[SOURCE].text,
-                                .partition = args[PARTITION].text,
+                                .partition = args[is_replayed ? REJECT_ORIGIN : PARTITION].text,
                                 .reason = args[REJECT_REASON].text,
                                 .key = args[REJECT_KEY].text,
                                 .id = source->last_letter + 1,
-                                .offset = args[REJECT_OFFSET].number,
+                                .offset =
+                                    args[is_replayed ? REJECT_ORIGIN + 1 : REJECT_OFFSET].number,
                                 .rejected_ms = call->now_ms,
                                 .time_ms = args[REJECT_TIME].number,
                                 .has_value = request_has(call->request, REJECT_VALUE)};
@@ -62,6 +101,8 @@ static hotshelf_status add_letter(struct call *call, const struct source *source
             call, HEAP_GROW, &letter_extended,
             &(struct letter_extended){
                 fact.source, {value.data + at, MIN(value.size - at, TEXT_MAX)}, fact.id});
+    if (!status && request_has(call->request, REJECT_PART))
+        status = narrow(call, fact.id);
     reply_integer(call->reply, fact.id);
     return status;
 }
@@ -71,8 +112,8 @@ static hotshelf_status reject(struct call *call)
     const union arg *args = call->request->args;
     if (args[REJECT_OFFSET].number < args[FROM].number)
         return REFUSE(call, HOTSHELF_INVALID, "the message's offset cannot be below from");
-    hotshelf_status status = source_expect_offset(call);
-    if (status || (status = source_move_offset(call, args[REJECT_OFFSET].number + 1)))
+    hotshelf_status status = source_advance(call, REJECT_SLOTS, args[REJECT_OFFSET].number + 1);
+    if (status)
         return status;
     return add_letter(call, source_named(&call->writer->state, args[SOURCE].text));
 }
@@ -81,7 +122,6 @@ const struct command source_reject = {
     .name = "SOURCE.REJECT",
     .opcode = 0x0707,
     .flags = COMMAND_WRITE | COMMAND_SAVEPOINT,
-    .is_unsharded = true,
     .route = ROUTE_LOCAL,
     PARAMS(reject_params),
     .run = WRITER_ONLY(reject),
@@ -133,7 +173,7 @@ static void reply_letter(struct call *call, shm_ref ref)
     struct letter copy;
     const struct letter *letter = view_fetch(call->view, ref, sizeof copy, &copy);
     struct text_copy text;
-    reply_map(reply, 8);
+    reply_map(reply, letter->part ? 9 : 8);
     reply_field_integer(reply, "id", letter->id);
     reply_field_text(reply, "partition", text_fetch(call->view, letter->partition, &text));
     reply_field_integer(reply, "offset", letter->offset);
@@ -142,6 +182,16 @@ static void reply_letter(struct call *call, shm_ref ref)
     reply_field_text(reply, "key", text_fetch(call->view, letter->key, &text));
     reply_letter_value(call, letter);
     reply_field_integer(reply, "time", letter->time_ms);
+    if (!letter->part)
+        return;
+    struct letter_part part_copy;
+    const struct letter_part *part =
+        view_fetch(call->view, letter->part, sizeof part_copy, &part_copy);
+    reply_word(reply, "part");
+    reply_map(reply, 3);
+    reply_field_integer(reply, "first", part->first);
+    reply_field_integer(reply, "last", part->last);
+    reply_field_integer(reply, "mark", part->mark);
 }
 
 static hotshelf_status letters(struct call *call)
@@ -197,7 +247,7 @@ static hotshelf_status replay(struct call *call)
         return REFUSE(call, HOTSHELF_NOT_FOUND, "source %s has no dead letter %" PRId64,
                       QUOTE(fact.source), fact.id);
     hotshelf_status status = writer_emit(call, HEAP_DELETE, &letter_removed, &fact);
-    if (status || (status = nested_run(call, UNSET, UNSET)))
+    if (status || (status = nested_run(call, EVERY_SLOT, UNSET, UNSET)))
         return status;
     return reply_ok(call->reply);
 }
@@ -206,7 +256,6 @@ const struct command source_replay = {
     .name = "SOURCE.REPLAY",
     .opcode = 0x0709,
     .flags = COMMAND_WRITE | COMMAND_SAVEPOINT,
-    .is_unsharded = true,
     .route = ROUTE_LOCAL,
     PARAMS(replay_params),
     .run = WRITER_ONLY(replay),

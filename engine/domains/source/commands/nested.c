@@ -1,6 +1,8 @@
 #include "engine/domains/source/commands/nested.h"
 
+#include "engine/command/request_keys.h"
 #include "engine/command/rights.h"
+#include "engine/core/shard.h"
 #include "engine/tasks/future.h"
 
 #include <inttypes.h>
@@ -19,7 +21,8 @@ struct nested {
     struct call *call;
     const struct command_table *table;
     hotshelf_value *next, *end; /* a copy of the list, as binding changes values in place */
-    int64_t offset, to;
+    struct slot_range slots;
+    int64_t offset, to, first_offset;
 
     size_t count; /* of the group that is bound and yet to run */
     struct request requests[COMMAND_PROBES_MAX];
@@ -77,6 +80,21 @@ static hotshelf_status audit(const struct nested *nested, const struct command *
     return status;
 }
 
+static bool is_in_slots(const struct nested *nested, const struct request *request)
+{
+    const struct call *call = nested->call;
+    if (request->command->route != ROUTE_KEYED)
+        return request->command->route == ROUTE_CATALOG && nested->slots.last == CATALOG_SLOT &&
+               shard_owns_catalog(&call->writer->state);
+    for (size_t i = request_key_count(request); i > 0; i--) {
+        uint16_t slot = hash_slot_of(request_key(request, i - 1));
+        if (!slot_range_has(nested->slots, slot) ||
+            shard_access(call->view, call->root, slot, false) != SLOT_SERVED)
+            return false;
+    }
+    return true;
+}
+
 static hotshelf_status bind_next(struct nested *nested, struct refusal *refusal)
 {
     const struct command *command = NULL;
@@ -85,11 +103,16 @@ static hotshelf_status bind_next(struct nested *nested, struct refusal *refusal)
     if (status)
         return status;
     struct request *request = &nested->requests[nested->count];
-    if ((status = command_bind(command, nested->next - count, count, request, refusal)))
+    status = command_bind(command, nested->next - count, count, request, refusal);
+    if (!status && nested->call->root->shard && !is_in_slots(nested, request))
+        status =
+            refusal_set(refusal, HOTSHELF_CROSSSLOT, "this %s is about other slots", command->name);
+    if (status)
         return blame(nested, status, nested->offset, refusal);
     request->tenant = nested->call->request->tenant;
     if (request->tenant && (status = rights_check(request, refusal)))
         return audit(nested, request->command, NULL, status);
+    nested->first_offset = MIN(nested->first_offset, nested->offset);
     nested->offsets[nested->count++] = nested->offset;
     return HOTSHELF_OK;
 }
@@ -108,6 +131,8 @@ static hotshelf_status run_group(struct nested *nested)
         hotshelf_status status =
             audit(nested, requests[i]->command, requests[i], command_run(&call));
         buffer_rewind(call.reply->out, start);
+        if (status && nested->offsets[i] > nested->first_offset)
+            call.writer->stall = STALL_NONE; /* the messages before it need not wait for stock */
         if (status)
             return blame(nested, status, nested->offsets[i], call.refusal);
     }
@@ -132,7 +157,7 @@ static hotshelf_status run_all(struct nested *nested)
     return unbound;
 }
 
-hotshelf_status nested_run(struct call *call, int64_t from, int64_t to)
+hotshelf_status nested_run(struct call *call, struct slot_range slots, int64_t from, int64_t to)
 {
     struct writer *writer = call->writer;
     struct command_table *table = writer_private(writer, DOMAIN_SOURCE);
@@ -147,7 +172,7 @@ hotshelf_status nested_run(struct call *call, int64_t from, int64_t to)
     memcpy(values, call->request->items, count * sizeof *values);
     writer->exhausted.status = HOTSHELF_OK;
     hotshelf_status status =
-        run_all(&(struct nested){call, table, values, values + count, from, to});
+        run_all(&(struct nested){call, table, values, values + count, slots, from, to, OFFSET_MAX});
     free(values);
     if (writer->exhausted.status == HOTSHELF_TRYAGAIN) /* one of them has to wait for a task */
         return future_await(call);

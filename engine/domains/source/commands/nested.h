@@ -11,5 +11,8 @@
 extern const struct param nested_column[1];
 #define NESTED_LIST .type = PARAM_LIST, .max = SOURCE_WORDS_MAX, COLUMNS(nested_column)
 
-/* The offsets must be in order, from `from` to before `to`. With UNSET for `to`, there are none. */
-hotshelf_status nested_run(struct call *call, int64_t from, int64_t to);
+/*
+ * The offsets must be in order, from `from` to before `to`. With UNSET for `to`, there are none. On
+ * a shard, the commands must be about those slots.
+ */
+hotshelf_status nested_run(struct call *call, struct slot_range slots, int64_t from, int64_t to);

@@ -3,8 +3,6 @@
 
 #include "engine/command/command_table.h"
 
-#define SOURCES_MAX 1000
-#define SOURCE_PARTITIONS_MAX 4096
 #define SOURCE_WORDS_MAX 250000 /* in one SOURCE.APPLY or SOURCE.REPLAY */
 
 #define LETTERS_MAX 10000 /* of one source */
@@ -17,7 +15,8 @@
 #define SOURCE_BLAME "offset "
 
 extern const struct command source_apply, source_reject, source_replay, source_discard,
-    source_letters, source_get_offset, source_seek, source_info, source_list, source_drop;
+    source_letters, source_get_offset, source_ranges, source_seek, source_info, source_list,
+    source_drop;
 
 /* Whether a message may be made of this command. */
 bool source_may_nest(const struct command *command);

@@ -4,6 +4,7 @@
 #include "engine/core/writer.h"
 #include "engine/domains/source/commands/source_commands.h"
 #include "engine/domains/source/model/letter.h"
+#include "engine/domains/source/model/slot_offsets.h"
 
 enum { SOURCE, PARTITION, FROM };
 
@@ -22,8 +23,24 @@ enum { SOURCE, PARTITION, FROM };
 const struct source *source_fetch(struct call *call, struct source *copy);
 hotshelf_status source_refuse_unknown(struct call *call);
 
-/* Refuses unless the request's partition is at its `from`. */
-hotshelf_status source_expect_offset(struct call *call);
+#define SLOT_PARAM(title) .name = (title), .type = PARAM_INTEGER, .max = CATALOG_SLOT
+#define SLOTS_PARAMS(at)                                                                           \
+    [at] = {.keyword = "SLOTS",                                                                    \
+            SLOT_PARAM("first"),                                                                   \
+            .help = "On a shard, the slots whose offset moves: see SOURCE.RANGES.",                \
+            .if_omitted = "the server is no shard"},                                               \
+    [(at) + 1] = {SLOT_PARAM("last"), .follows = true, .help = "The last of those slots."}
 
-/* Moves the request's partition, and first makes it and its source if they are new. */
-hotshelf_status source_move_offset(struct call *call, int64_t offset);
+#define EVERY_SLOT ((struct slot_range){0, CATALOG_SLOT})
+
+/* The request's SLOTS, which is the parameter `at`. A lone node has every slot. */
+struct slot_range source_slots(const struct call *call, size_t at);
+
+/*
+ * Moves the request's partition from its `from` to that offset, in its SLOTS. It first makes the
+ * partition and its source, if they are new.
+ */
+hotshelf_status source_advance(struct call *call, size_t slots_at, int64_t offset);
+
+/* Sets the request's partition in every slot that is here. */
+hotshelf_status source_set_offset(struct call *call, int64_t offset);

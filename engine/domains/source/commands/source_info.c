@@ -1,16 +1,36 @@
-/* SOURCE.OFFSET, SOURCE.INFO and SOURCE.LIST. */
+/* SOURCE.OFFSET, SOURCE.RANGES, SOURCE.INFO and SOURCE.LIST. */
 #include "engine/domains/source/commands/source_handlers.h"
 
 #include <stdlib.h>
 
 static const struct param offset_params[] = {SOURCE_PARAM, PARTITION_PARAM};
 
+/* The next run among the slots that are here. Begin with a run whose last slot is UINT16_MAX. */
+static bool next_run(struct call *call, const struct partition *partition, struct offset_run *run)
+{
+    struct slot_range served;
+    if (!slot_offsets_next_served(call->view, call->root, (uint16_t)(run->slots.last + 1), &served))
+        return false;
+    *run = slot_offsets_run(call->view, partition, served);
+    return true;
+}
+
+#define BEFORE_FIRST_RUN ((struct offset_run){.slots.last = UINT16_MAX})
+
+static int64_t least_offset(struct call *call, const struct source *source, struct bytes name)
+{
+    struct partition partition = partition_fetch(call->view, source, name);
+    int64_t least = UNSET;
+    for (struct offset_run run = BEFORE_FIRST_RUN; next_run(call, &partition, &run);)
+        least = least == UNSET ? run.offset : MIN(least, run.offset);
+    return MAX(least, 0);
+}
+
 static hotshelf_status get_offset(struct call *call)
 {
     struct source copy;
-    const struct source *source = source_fetch(call, &copy);
-    struct bytes partition = call->request->args[PARTITION].text;
-    reply_integer(call->reply, source ? source_offset(call->view, source, partition) : 0);
+    reply_integer(call->reply, least_offset(call, source_fetch(call, &copy),
+                                            call->request->args[PARTITION].text));
     return HOTSHELF_OK;
 }
 
@@ -23,6 +43,37 @@ const struct command source_get_offset = {
     .run = get_offset,
     .help = "Replies the offset from which a partition goes on, which is 0 if it is new.",
     .example = "SOURCE.OFFSET feed orders/0",
+};
+
+static hotshelf_status ranges(struct call *call)
+{
+    struct source copy;
+    struct partition partition =
+        partition_fetch(call->view, source_fetch(call, &copy), call->request->args[PARTITION].text);
+    size_t count = 0;
+    for (struct offset_run run = BEFORE_FIRST_RUN; next_run(call, &partition, &run);)
+        count++;
+    reply_list(call->reply, count);
+    struct offset_run run = BEFORE_FIRST_RUN;
+    for (size_t i = 0; i < count && reply_pace(call->reply, i) && next_run(call, &partition, &run);
+         i++) {
+        reply_map(call->reply, 3);
+        reply_field_integer(call->reply, "first", run.slots.first);
+        reply_field_integer(call->reply, "last", run.slots.last);
+        reply_field_integer(call->reply, "offset", run.offset);
+    }
+    return HOTSHELF_OK;
+}
+
+const struct command source_ranges = {
+    .name = "SOURCE.RANGES",
+    .opcode = 0x070b,
+    .flags = COMMAND_READ,
+    .route = ROUTE_LOCAL,
+    PARAMS(offset_params),
+    .run = ranges,
+    .help = "Replies a partition's offset for each range of the slots that this shard has.",
+    .example = "SOURCE.RANGES feed orders/0",
 };
 
 /* The names in an index, which has no order of its own. */
@@ -66,7 +117,7 @@ static void reply_names(struct call *call, const struct index *index, const stru
     for (size_t i = 0; i < count && reply_pace(call->reply, i); i++) {
         reply_text(call->reply, sorted[i]);
         if (source)
-            reply_integer(call->reply, source_offset(call->view, source, sorted[i]));
+            reply_integer(call->reply, least_offset(call, source, sorted[i]));
     }
     call->reply->out->failed |= names.text.failed || names.spans.failed;
     buffer_free(&names.text);

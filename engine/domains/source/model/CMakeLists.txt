@@ -1,3 +1,3 @@
 # Sources: data in the segment, facts, and checkpoint records.
 hotshelf_folder(
-    SOURCES letter.c source.c source_storage.c)
+    SOURCES letter.c slot_offsets.c source.c source_storage.c)

@@ -1,5 +1,6 @@
 #include "engine/domains/source/model/letter.h"
 
+#include "engine/values/hash_slot.h"
 #include "shm/containers/lazy_free.h"
 
 shm_ref letter_find(struct view *view, const struct source *source, int64_t id)
@@ -17,6 +18,8 @@ void letter_free(struct heap *heap, shm_ref ref)
     heap_free(heap, letter->reason);
     if (letter->key)
         heap_free(heap, letter->key);
+    if (letter->part)
+        heap_free(heap, letter->part);
     heap_free(heap, ref);
 }
 
@@ -85,6 +88,29 @@ const struct fact_type letter_extended = {
     FIELDS(extended_fields),
     .apply = apply_extended,
 };
+
+static bool apply_narrowed(struct state *state, const void *data)
+{
+    const struct letter_narrowed *fact = data;
+    struct heap *heap = &state->heap;
+    const struct source *source = source_named(state, fact->source);
+    shm_ref ref = source ? letter_find(&heap->latest, source, fact->id) : 0;
+    if (!ref || ((const struct letter *)heap_peek(heap, ref))->part)
+        return false;
+    struct letter *letter = heap_edit(heap, ref);
+    *(struct letter_part *)heap_alloc(heap, sizeof fact->part, &letter->part) = fact->part;
+    return true;
+}
+
+static const struct fact_field narrowed_fields[] = {
+    FACT_NAME(struct letter_narrowed, source),
+    FACT_NUMBER(struct letter_narrowed, id, 1, LETTER_ID_MAX),
+    FACT_NUMBER(struct letter_narrowed, part.first, 0, CATALOG_SLOT),
+    FACT_NUMBER(struct letter_narrowed, part.last, 0, CATALOG_SLOT),
+    FACT_NUMBER(struct letter_narrowed, part.mark, 0, UINT32_MAX),
+};
+
+const struct fact_type letter_narrowed = {0x4f, FIELDS(narrowed_fields), apply_narrowed};
 
 static bool apply_removed(struct state *state, const void *data)
 {

@@ -13,7 +13,12 @@ struct letter {
     shm_ref partition, reason, key;
     uint32_t size;
     uint32_t has_value; /* a tombstone has none */
-    uint32_t unused;
+    shm_ref part;       /* zero if it stands for the whole message */
+};
+
+/* On shards: it stands for the message's commands in these slots. The sink marks the others. */
+struct letter_part {
+    int64_t first, last, mark;
 };
 
 _Static_assert(sizeof(struct letter) == 80, "shared layout");
@@ -41,9 +46,15 @@ struct letter_extended {
     int64_t id;
 };
 
+struct letter_narrowed {
+    struct bytes source;
+    int64_t id;
+    struct letter_part part;
+};
+
 struct letter_removed {
     struct bytes source;
     int64_t id;
 };
 
-extern const struct fact_type letter_added, letter_extended, letter_removed;
+extern const struct fact_type letter_added, letter_extended, letter_narrowed, letter_removed;

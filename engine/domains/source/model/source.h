@@ -5,8 +5,10 @@
  */
 #pragma once
 
-#include "engine/core/state.h"
+#include "engine/core/writer.h"
 
+#define SOURCES_MAX 1000
+#define SOURCE_PARTITIONS_MAX 4096
 #define OFFSET_MAX (INT64_MAX - 1)
 
 /* Its name follows. */
@@ -20,16 +22,20 @@ struct source {
 /* Its name follows. */
 struct partition {
     int64_t offset;
+    struct tree steps; /* on a shard: see slot_offsets.h */
 };
 
-_Static_assert(sizeof(struct source) == 56 && sizeof(struct partition) == 8, "shared layout");
+_Static_assert(sizeof(struct source) == 56 && sizeof(struct partition) == 32, "shared layout");
 
 /* For the writer. Null if there is none. */
 const struct source *source_named(struct state *state, struct bytes name);
 struct source *source_edit(struct state *state, struct bytes name);
 
-/* In any view. Zero for a partition that is unknown. */
-int64_t source_offset(struct view *view, const struct source *source, struct bytes partition);
+/* In any view. One that is unknown, or whose source is null, is at zero. */
+struct partition partition_fetch(struct view *view, const struct source *source, struct bytes name);
+
+/* For the writer. Makes the partition and its source, if they are new. */
+hotshelf_status partition_ensure(struct call *call, struct bytes source, struct bytes partition);
 
 struct source_created {
     struct bytes source;

@@ -1,0 +1,13 @@
+/* Learns from the servers which lanes each partition has, and how far they have come. */
+#pragma once
+
+#include "net/connectors/kafka/sink.h"
+
+enum offsets_outcome {
+    OFFSETS_KNOWN,
+    OFFSETS_UNREAD, /* a server did not say, or slots were on their way between two */
+    OFFSETS_MOVED,  /* somebody has moved one back or far ahead, so Kafka must be read from there */
+};
+
+/* With nothing in flight: brings the sink's backlogs up to the servers' offsets. */
+enum offsets_outcome offsets_read(struct sink *sink);
