@@ -1,19 +1,16 @@
 """`hotshelf kafka` against a real broker. One worker runs all these tests, so that they share it."""
-import contextlib
 import itertools
 import json
 import re
 import subprocess
-import tempfile
 from collections import Counter
-from pathlib import Path
 
 import databases
 import kafka_fixtures
 import pytest
 from change_records import canal, debezium
-from connectors import Connector, Process
-from kafkas import JAVA, PASSWORD, SHORT_SESSION, Broker
+from connectors import Process
+from kafkas import JAVA, PASSWORD, SHORT_SESSION
 from nodes import pair, word_of
 from pages import expect_walk_through
 from servers import BUILD, PROGRAM, PROJECT, TOOLS, ReservedPort, add_tenant, eventually, hotshelf

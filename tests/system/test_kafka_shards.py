@@ -88,8 +88,8 @@ def test_dead_letters_of_whole_messages_and_of_parts_replay_once(broker, connect
     who, board, other, topic = next(a.keys()), next(b.keys()), next(c.keys()), broker.topic()
     rules = "ZINCRBY {/who} {/n} sum\nBOARD.RECORD {/board} m METRICS score 1"
     broker.send(topic, [{"who": who, "board": board, "n": 1}, {"who": who, "board": board},
-                        {"who": who, "board": board, "n": "x"}])
-    connector = connect(a.leader(), topic, rules + "\nwhen /n = x: RENAME {/who} {/board}")
+                        {"who": who, "board": board, "n": 2}])
+    connector = connect(a.leader(), topic, rules + "\nwhen /n = 2: RENAME {/who} {/board}")
     await_offsets(shards, topic, 3)
     assert [(each["shard"], each["id"], each["offset"], "part" in each, each["reason"].split()[0])
             for each in letters(shards, topic)] == [
@@ -145,8 +145,9 @@ def test_claims_from_a_topic_sell_the_last_unit_and_no_more(broker, connect, sha
     eventually(lambda: connector.metric("messages_total", "applied") == 700)
 
 
-@pytest.mark.parametrize(("rules", "words"), [("TODO.DEFINE {/k}\nTODO.ADD u {/k} r", "line 2: on shards, TODO.ADD and"),
-                                              ("USER.ERASE {/who}", "line 1: on shards, a message cannot make")])
+@pytest.mark.parametrize(("rules", "words"), [
+    ("TODO.DEFINE {/k}\nTODO.ADD u {/k} r", "line 2: on shards, TODO.ADD and"),
+    ("USER.ERASE {/who}", "line 1: on shards, a message cannot make")])
 def test_a_map_that_shards_cannot_keep_in_order_is_refused(shards, rules, words):
     shards.start("a")
     result = run(shards, "in", "t", "--topic", "t", "--brokers", "127.0.0.1:1", rules=rules)

@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import subprocess
 import threading
 import time
 from collections import Counter
@@ -10,7 +11,8 @@ import pytest
 from connectors import Connector
 from kafkas import SHORT_SESSION, Broker
 from nodes import Cluster, word_of
-from servers import eventually
+from servers import PROGRAM, eventually
+from shards import Shards
 
 RULES = """
 BOARD.RECORD sums {/who} METRICS amount {/amount} orders 1
@@ -52,18 +54,40 @@ class Feed(threading.Thread):
 
 
 class Soak:
-    def __init__(self, cluster, broker, connectors, rng):
-        self.cluster, self.broker, self.connectors, self.rng = cluster, broker, connectors, rng
+    """On a cluster of three nodes."""
+    rules, faults = RULES, FAULTS
+
+    def __init__(self, stack, directory, broker, rng):
+        self.dir, self.broker, self.rng, self.connectors = directory, broker, rng, {}
+        self.start(stack)
+
+    def start(self, stack):
+        self.cluster = stack.enter_context(Cluster(self.dir)).start()
+        self.cluster.await_whole()
+        self.parts, self.nodes = [self.cluster], self.cluster.list
+
+    def choose_nodes(self):
+        leader, *followers = self.cluster.await_whole()
+        return leader, followers
 
     def ask(self, *command):
-        """The leader's reply, once there is one."""
+        """The first reply of a leader that is no refusal, once there is one."""
         def reply():
             with contextlib.suppress(OSError):
-                return None if word_of(answer := self.cluster.leader()(*command)) else [answer]
+                return [answer for part in self.parts if not word_of(answer := part.leader()(*command))]
         return eventually(reply)[0]
 
+    def total(self, field, *command):
+        """Over all leaders, which must all answer."""
+        def answers():
+            with contextlib.suppress(OSError):
+                replies = [part.leader()(*command) for part in self.parts]
+                return not any(map(word_of, replies)) and replies
+        return sum(map(field, eventually(answers)))
+
     def progress(self):
-        return (self.ask("EVENTS.INFO", "todo")["total"], self.ask("EVENTS.INFO", "todo")["consumers"].get("out", 0))
+        return [self.total(field, "EVENTS.INFO", "todo")
+                for field in (lambda info: info["total"], lambda info: info["consumers"].get("out", 0))]
 
     def await_progress(self):
         before = self.progress()
@@ -71,8 +95,8 @@ class Soak:
 
     def strike(self, fault):
         action, what = fault.split()
-        leader, listed, other = self.cluster.await_whole()
-        victim = self.rng.choice({"leader": [leader], "over": [leader], "follower": [listed, other],
+        leader, followers = self.choose_nodes()
+        victim = self.rng.choice({"leader": [leader], "over": [leader], "follower": followers,
                                   "broker": [self.broker], **self.connectors}[what])
         if action == "hand":
             victim("FAILOVER")
@@ -91,54 +115,107 @@ class Soak:
                 connector.start()
 
 
-def expect_exact(soak, feed, outward):
+class ShardSoak(Soak):
+    """On three shards of two nodes. Only a message's todo can be refused."""
+    rules = RULES.replace("BOARD", "when /kind = order: BOARD")
+    faults = FAULTS + ["move slots"] * 9
+
+    def start(self, stack):
+        self.shards = stack.enter_context(Shards(self.dir, followers=1)).start()
+        self.parts = list(self.shards)
+        self.nodes = ",".join(f"127.0.0.1:{node.port}" for node in self.shards.nodes())
+
+    def choose_nodes(self):
+        shard = self.rng.choice(self.parts)
+        return shard.leader(), [shard.follower()]
+
+    def strike(self, fault):
+        """The next fault may come in the middle of a move."""
+        if fault != "move slots":
+            return super().strike(fault)
+        source, target = self.rng.sample(self.parts, 2)
+        with contextlib.suppress(OSError):
+            ends = source.entry()["slots"]
+            first, last = self.rng.choice(list(zip(ends[::2], ends[1::2])) or [(0, 0)])
+            source("SHARD.MOVE", *self.rng.choice([(first, last), (first, (first + last) // 2)]), target.name)
+        return time.sleep(self.rng.choice([0, 0.02, 0.3]))
+
+    def expect_replays(self, count):
+        """Two at a time, which are killed as they go. Each letter has a part for either of two slots."""
+        (rules := self.dir / "replay").write_text("ZINCRBY again 1 {/number}\nZINCRBY again:{/who} 1 {/number}")
+        words = [PROGRAM, "kafka", "replay", "--as", "in", "--map", rules, "--nodes", self.nodes, "--whole"]
+        letters = [json.loads(line) for line in subprocess.check_output(
+            [PROGRAM, "kafka", "letters", *words[3:5], "--nodes", self.nodes]).splitlines()]
+        values = [json.loads(letter["value"]) for letter in letters]
+        seconds = 0.02
+        while self.total(lambda info: info["letters"], "SOURCE.INFO", "in") > 0:
+            processes = [subprocess.Popen(words, stdout=subprocess.DEVNULL) for _ in range(2)]
+            self.strike("move slots")
+            time.sleep(self.rng.uniform(0, seconds := seconds * 1.2))
+            assert seconds < 60
+            for process in processes:
+                process.kill()
+                process.wait()
+        assert len(values) == count and all(
+            self.ask("ZSCORE", key, value["number"]) == 1 for value in values
+            for key in ("again", f"again:{value['who']}"))
+        print("the map's version is", self.ask("CLUSTER", "MAP")["version"])
+
+
+def expect_exact(soak, feed, inward, outward):
     total = sum(map(len, feed.numbers.values()))
-    eventually(lambda: sum(soak.ask("SOURCE.INFO", "in")["offsets"].values()) == total + feed.bad, 300)
+    for partition in range(6):
+        end = soak.broker.offsets(inward, partition)[1]
+        eventually(lambda: soak.total(
+            lambda ranges: sum(each["last"] - each["first"] + 1 for each in ranges if each["offset"] == end),
+            "SOURCE.RANGES", "in", f"{inward}/{partition}") == 16385, 300)
     rows = soak.ask("BOARD.TOP", "sums", 1000, "WITHMETRICS")
     assert {who: (int(metrics["amount"]), int(metrics["orders"])) for _, who, _, metrics in rows} == {
         who: (feed.amounts[who], len(numbers)) for who, numbers in feed.numbers.items()}
-    assert soak.ask("SOURCE.INFO", "in")["letters"] == feed.bad
+    assert soak.total(lambda info: info["letters"], "SOURCE.INFO", "in") == feed.bad
 
-    eventually(lambda: soak.ask("EVENTS.INFO", "todo")["lag"]["out"] == 0, 300)
+    eventually(lambda: soak.total(lambda info: info["lag"]["out"], "EVENTS.INFO", "todo") == 0, 300)
     messages, texts, numbers = soak.broker.read(outward), {}, {}
     for message in messages:
         event = json.loads(message.value())
-        if event["id"] not in texts:
+        if (name := (event.get("shard"), event["id"])) not in texts:
             numbers.setdefault(message.key().decode(), []).append(int(event["record"]["ref"]))
-        assert texts.setdefault(event["id"], message.value()) == message.value()
-    assert numbers == feed.numbers and len(texts) == total == soak.ask("EVENTS.INFO", "todo")["total"]
+        assert texts.setdefault(name, message.value()) == message.value()
+    assert numbers == feed.numbers and len(texts) == total == soak.progress()[0]
     print(f"{total} messages, {feed.bad} dead letters, {len(messages) - total} events sent again")
 
 
 @pytest.mark.thorough
-def test_soak(directory, rng):
+@pytest.mark.parametrize("kind", [Soak, ShardSoak])
+def test_soak(directory, rng, kind):
     with contextlib.ExitStack() as stack:
         (directory / "kafka").mkdir()
-        (directory / "map").write_text(RULES)
+        (directory / "map").write_text(kind.rules)
         stack.callback((broker := Broker(directory / "kafka").start()).finish)
-        cluster = stack.enter_context(Cluster(directory)).start()
+        soak = kind(stack, directory, broker, rng)
         inward, outward = broker.topic(6), broker.topic(4)
         ways = {"in": ("in", "--topic", inward, "--map", directory / "map", *SHORT_SESSION),
                 "out": ("out", "todo", "--topic", outward)}
-        connectors = {name: [Connector(directory / f"{name}-{number}.log", "kafka", *words, "--as", name,
-                                       "--brokers", broker.address, "--nodes", cluster.list)
-                             for number in range(count)]
-                      for (name, words), count in zip(ways.items(), (3, 1), strict=True)}
-        soak = Soak(cluster, broker, connectors, rng)
-        cluster.await_whole()
+        soak.connectors = {name: [Connector(directory / f"{name}-{number}.log", "kafka", *words, "--as", name,
+                                            "--brokers", broker.address, "--nodes", soak.nodes)
+                                  for number in range(count)]
+                           for (name, words), count in zip(ways.items(), (3, 1), strict=True)}
         soak.ask("TODO.DEFINE", "order")
         soak.ask("BOARD.DEFINE", "sums", "METRIC", "amount", "sum", "METRIC", "orders", "sum", "SCORE", "amount")
-        for connector in [*connectors["in"], *connectors["out"]]:
+        for connector in [*soak.connectors["in"], *soak.connectors["out"]]:
             stack.callback(connector.start().finish)
         (feed := Feed(broker, inward, rng.randrange(1000))).start()
         stack.callback(feed.finish)
-        count = int(os.environ.get("HOTSHELF_FAULTS", len(FAULTS)))
-        faults = [fault for _ in range(0, count, len(FAULTS)) for fault in rng.sample(FAULTS, len(FAULTS))][:count]
+        count = int(os.environ.get("HOTSHELF_FAULTS", len(kind.faults)))
+        faults = [fault for _ in range(0, count, len(kind.faults))
+                  for fault in rng.sample(kind.faults, len(kind.faults))][:count]
         for number, fault in enumerate(faults):
             if number % 2 == 0:  # so every other fault comes while the last is being got over
                 soak.await_progress()
             soak.strike(fault)
         feed.finish()
         assert feed.producer.flush(120) == 0 and feed.errors == []
-        expect_exact(soak, feed, outward)
-        print(dict(Counter(faults)), "epoch", cluster.leader()["epoch"])
+        expect_exact(soak, feed, inward, outward)
+        if kind is ShardSoak:
+            soak.expect_replays(feed.bad)
+        print(dict(Counter(faults)))

@@ -75,13 +75,14 @@ static void print_letter(void *context, struct letter_id id, const hotshelf_valu
 {
     const char *shard = servers_name(&((const struct connector *)context)->servers, id.server);
     size_t count = 2 * letter->list.count;
-    g_autofree hotshelf_value *fields = g_new(hotshelf_value, count + 2);
+    hotshelf_value *fields = g_new(hotshelf_value, count + 2);
     memcpy(fields, letter->list.items, count * sizeof *fields);
     hotshelf_value whole = {HOTSHELF_MAP, {.list = {fields, letter->list.count + (shard != NULL)}}};
     fields[count] = typed_word("shard");
     fields[count + 1] = typed_word(shard ? shard : "");
     if (!json_print(&whole))
         exit(cli_error(CLI_UNUSABLE, "cannot write to standard output"));
+    g_free(fields);
 }
 
 int kafka_letters(struct connector *connector, const char *shard)

@@ -105,8 +105,8 @@ static hotshelf_status bind_next(struct nested *nested, struct refusal *refusal)
     struct request *request = &nested->requests[nested->count];
     status = command_bind(command, nested->next - count, count, request, refusal);
     if (!status && nested->call->root->shard && !is_in_slots(nested, request))
-        status =
-            refusal_set(refusal, HOTSHELF_CROSSSLOT, "this %s is about other slots", command->name);
+        status = refusal_set(refusal, HOTSHELF_CROSSSLOT, "this %s is about other slots",
+                             request->command->name);
     if (status)
         return blame(nested, status, nested->offset, refusal);
     request->tenant = nested->call->request->tenant;
