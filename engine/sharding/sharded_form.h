@@ -56,7 +56,7 @@ struct sharded_form {
                  const void *fact);
     /* Puts the records that make the target's copy of an item the same as this one. */
     enum item_outcome (*put_item)(struct call *call, struct move_item *item, struct message *page);
-    /* Removes a key, with no event. */
+    /* Removes a key, with no event. After removing just a part of it, it returns TRYAGAIN. */
     hotshelf_status (*drop_key)(struct call *call, struct bytes key);
 };
 

@@ -36,13 +36,21 @@ uint32_t slot_set_count(const struct slot_set *set, struct slot_range range)
     return count;
 }
 
+/* The first slot from there on that is in the set, or out of it; or HASH_SLOTS. */
+static uint32_t find_slot(const struct slot_set *set, uint32_t from, bool is_in)
+{
+    while (from < HASH_SLOTS && slot_set_has(set, (uint16_t)from) != is_in) {
+        uint64_t word;
+        memcpy(&word, &set->bits[from / 64 * sizeof word], sizeof word);
+        from = word == (is_in ? 0 : UINT64_MAX) ? from / 64 * 64 + 64 : from + 1;
+    }
+    return from;
+}
+
 bool slot_set_next(const struct slot_set *set, uint32_t from, struct slot_range *range)
 {
-    while (from < HASH_SLOTS && !slot_set_has(set, (uint16_t)from))
-        from++;
-    uint32_t end = from;
-    while (end < HASH_SLOTS && slot_set_has(set, (uint16_t)end))
-        end++;
+    from = find_slot(set, from, true);
+    uint32_t end = find_slot(set, from, false);
     *range = (struct slot_range){(uint16_t)from, (uint16_t)(end - 1)};
     return end > from;
 }

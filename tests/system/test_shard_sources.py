@@ -1,4 +1,6 @@
 """Sources on shards: each slot has its own offset, which moves with it."""
+import contextlib
+
 import pytest
 from clients import accepted
 from nodes import Node, word_of
@@ -98,6 +100,22 @@ def test_offsets_follow_their_slots_as_in_a_model(shards, rng):
                     range(SLOTS + 1), owners, offsets[partition], strict=True))
 
 
+def test_a_source_of_many_partitions_and_ranges_moves_in_steps(shards):
+    a, b = shards.add("a", "b")
+    first = slot_of("feed") + 1  # so the source's name is not among the slots
+    slots = range(first, first + 40, 2)
+    with contextlib.closing(a.leader().connect()) as connection:
+        for slot in slots:
+            accepted(connection.pipeline([("SOURCE.APPLY", "feed", partition, 0, partition + 1, "SLOTS", slot, slot)
+                                          for partition in range(300)]))
+    for source, target in (a, b), (b, a):
+        shards.move(first, first + 39, source.name, target.name)
+        with contextlib.closing(target.leader().connect()) as connection:
+            replies = connection.pipeline([("SOURCE.RANGES", "feed", partition) for partition in range(300)])
+        assert [[(each["first"], each["last"], each["offset"]) for each in reply if each["offset"]]
+                for reply in replies] == [[(slot, slot, partition + 1) for slot in slots] for partition in range(300)]
+
+
 def test_a_lone_nodes_offsets_and_letters_carry_on_in_a_cluster(shards):
     lone = Node(shards.dir / "a0", "--ack", "disk").start()
     accepted([lone("SOURCE.APPLY", "feed", "p", 0, 40), lone("SOURCE.REJECT", "feed", "p", 40, 40, "why")])
@@ -114,6 +132,7 @@ def test_a_lone_nodes_offsets_and_letters_carry_on_in_a_cluster(shards):
     assert word_of(c("SOURCE.REPLAY", "feed", 1, 4, "ZADD", "z", 1, "m")) == "CROSSSLOT"
     assert c("SOURCE.DISCARD", "feed", 1) == 1 and "may be switched off" in hotshelf(*drain).stdout
 
+    assert c("SOURCE.OFFSET", "feed", "p") == 0 and c("SOURCE.INFO", "feed")["offsets"] == {"p": 0}
     assert b("SOURCE.DROP", "feed") == "OK"  # which passes over the drained shard
     assert c("SHARD.DRAIN", "off") == "OK"
     shards.move(0, 99, "a", "c")

@@ -65,7 +65,7 @@ static hotshelf_status put_found(struct call *call, size_t domain, struct bytes 
     struct move_item item = {(uint8_t)domain, .key = key};
     if (!outflow_has_key(&transfer->outflow, &item) &&
         put(call, transfer, &item) == ITEM_UNFINISHED)
-        outflow_mark(&transfer->outflow, item);
+        outflow_mark_any(&transfer->outflow, item);
     return HOTSHELF_OK;
 }
 

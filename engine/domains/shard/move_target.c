@@ -227,6 +227,8 @@ static hotshelf_status delete_some(struct call *call, struct budget *budget)
         status = shard_store(call, &next);
     } else {
         status = key_scan_step(call, &deletion->scan, move_range(&next.move), drop_key, NULL);
+        if (status == HOTSHELF_TRYAGAIN && writer->effort > effort + 1)
+            status = HOTSHELF_OK;
     }
     budget->spent += BUCKET_WORK + (writer->effort - effort) * TASK_FACT_WORK;
     return status;

@@ -172,7 +172,7 @@ hotshelf_status nested_run(struct call *call, struct slot_range slots, int64_t f
     memcpy(values, call->request->items, count * sizeof *values);
     writer->exhausted.status = HOTSHELF_OK;
     hotshelf_status status =
-        run_all(&(struct nested){call, table, values, values + count, slots, from, to, OFFSET_MAX});
+        run_all(&(struct nested){call, table, values, values + count, slots, from, to, UNSET});
     free(values);
     if (writer->exhausted.status == HOTSHELF_TRYAGAIN) /* one of them has to wait for a task */
         return future_await(call);

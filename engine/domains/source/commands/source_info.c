@@ -5,25 +5,32 @@
 
 static const struct param offset_params[] = {SOURCE_PARAM, PARTITION_PARAM};
 
-/* The next run among the slots that are here. Begin with a run whose last slot is UINT16_MAX. */
-static bool next_run(struct call *call, const struct partition *partition, struct offset_run *run)
-{
-    struct slot_range served;
-    if (!slot_offsets_next_served(call->view, call->root, (uint16_t)(run->slots.last + 1), &served))
-        return false;
-    *run = slot_offsets_run(call->view, partition, served);
-    return true;
-}
+/* A walk over a partition's runs, among the slots that are here. It starts as zeros. */
+struct walk {
+    struct offset_run run;
+    uint32_t next, end; /* what is left of an unbroken range of those slots */
+    size_t count;       /* of runs so far */
+};
 
-#define BEFORE_FIRST_RUN ((struct offset_run){.slots.last = UINT16_MAX})
+static bool next_run(struct call *call, const struct partition *partition, struct walk *walk)
+{
+    struct slot_range left = {(uint16_t)walk->next, (uint16_t)(walk->end - 1)};
+    if (walk->next == walk->end &&
+        !slot_offsets_next_served(call->view, call->root, walk->next, &left))
+        return false;
+    walk->run = slot_offsets_run(call->view, partition, left);
+    walk->next = walk->run.slots.last + 1U;
+    walk->end = left.last + 1U;
+    return reply_pace(call->reply, walk->count++);
+}
 
 static int64_t least_offset(struct call *call, const struct source *source, struct bytes name)
 {
     struct partition partition = partition_fetch(call->view, source, name);
     int64_t least = UNSET;
-    for (struct offset_run run = BEFORE_FIRST_RUN; next_run(call, &partition, &run);)
-        least = least == UNSET ? run.offset : MIN(least, run.offset);
-    return MAX(least, 0);
+    for (struct walk walk = {0}; next_run(call, &partition, &walk);)
+        least = MIN(least, walk.run.offset);
+    return least == UNSET ? 0 : least; /* a shard may have no slots */
 }
 
 static hotshelf_status get_offset(struct call *call)
@@ -51,16 +58,14 @@ static hotshelf_status ranges(struct call *call)
     struct partition partition =
         partition_fetch(call->view, source_fetch(call, &copy), call->request->args[PARTITION].text);
     size_t count = 0;
-    for (struct offset_run run = BEFORE_FIRST_RUN; next_run(call, &partition, &run);)
+    for (struct walk walk = {0}; next_run(call, &partition, &walk);)
         count++;
     reply_list(call->reply, count);
-    struct offset_run run = BEFORE_FIRST_RUN;
-    for (size_t i = 0; i < count && reply_pace(call->reply, i) && next_run(call, &partition, &run);
-         i++) {
+    for (struct walk walk = {0}; walk.count < count && next_run(call, &partition, &walk);) {
         reply_map(call->reply, 3);
-        reply_field_integer(call->reply, "first", run.slots.first);
-        reply_field_integer(call->reply, "last", run.slots.last);
-        reply_field_integer(call->reply, "offset", run.offset);
+        reply_field_integer(call->reply, "first", walk.run.slots.first);
+        reply_field_integer(call->reply, "last", walk.run.slots.last);
+        reply_field_integer(call->reply, "offset", walk.run.offset);
     }
     return HOTSHELF_OK;
 }
@@ -114,7 +119,8 @@ static void reply_names(struct call *call, const struct index *index, const stru
     if (count > 0)
         qsort(sorted, count, sizeof *sorted, compare_names);
     (source ? reply_map : reply_list)(call->reply, count);
-    for (size_t i = 0; i < count && reply_pace(call->reply, i); i++) {
+    for (size_t i = 0;
+         i < count && (source ? reply_yield(call->reply) : reply_pace(call->reply, i)); i++) {
         reply_text(call->reply, sorted[i]);
         if (source)
             reply_integer(call->reply, least_offset(call, source, sorted[i]));

@@ -4,6 +4,7 @@
 #include "engine/domains/source/model/slot_offsets.h"
 
 #define ITEM_PARTITION 1
+#define DROP_FACTS_USUAL 2000 /* in one step of the deletion */
 
 struct offsets_arrived {
     struct bytes source, partition;
@@ -74,6 +75,7 @@ static void put_partition(struct call *call, struct bytes source, struct bytes n
             page, &offsets_arrived,
             &(struct offsets_arrived){source, name, run.slots.first, run.slots.last, run.offset});
         left.first = (uint16_t)(run.slots.last + 1);
+        reply_pace(call->reply, page->records);
     }
 }
 
@@ -83,10 +85,14 @@ static enum item_outcome put_item(struct call *call, struct move_item *item, str
         put_partition(call, item->key, item->member, page);
         return ITEM_SENT;
     }
-    g_autoptr(GArray) partitions = list_partitions(call, item->key);
+    const struct source *source = source_named(&call->writer->state, item->key);
+    g_autoptr(GArray) partitions = g_array_new(false, false, sizeof(shm_ref));
+    uint32_t *cursor = &item->progress.cursor;
+    *cursor =
+        source ? index_scan(call->view, &source->partitions, *cursor, add_ref, partitions) : 0;
     for (size_t i = 0; i < partitions->len; i++)
         put_partition(call, item->key, name_at(call, partitions, i), page);
-    return ITEM_SENT;
+    return *cursor ? ITEM_UNFINISHED : ITEM_SENT;
 }
 
 static hotshelf_status take_arrived(struct call *call, const void *data)
@@ -106,7 +112,10 @@ static hotshelf_status drop_offsets(struct call *call, struct bytes source)
     g_autoptr(GArray) partitions = list_partitions(call, source);
     struct offset_run cleared = {moving_slots(call)};
     hotshelf_status status = HOTSHELF_OK;
+    uint64_t effort = call->writer->effort;
     for (size_t i = 0; i < partitions->len && !status; i++) {
+        if (call->writer->effort - effort >= DROP_FACTS_USUAL)
+            return HOTSHELF_TRYAGAIN;
         struct name_copy copy;
         text_store(&copy, 0, name_at(call, partitions, i));
         struct partition partition = partition_fetch(
