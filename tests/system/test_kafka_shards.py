@@ -1,5 +1,7 @@
 """`hotshelf kafka` between a real broker and real shards."""
+import contextlib
 import json
+import time
 from collections import Counter
 
 import kafka_fixtures
@@ -129,6 +131,39 @@ def test_a_replay_that_was_cut_short_is_finished_by_the_next(broker, connect, sh
     done = run(shards, "replay", topic, "--shard", "a", 1, rules=TWO_KEYS.replace("{/n}", "1"))
     assert json.loads(done.stdout) == {"replayed": 2, "failed": 0}
     assert sums(shards, [who, city]) == {who: 2, city: 2} and letters(shards, topic) == []
+
+
+def test_no_slot_passes_a_bad_message_before_its_letter_is_stored(broker, connect, shards):
+    a, b = shards.start("ab")
+    who, city, topic = next(a.keys()), next(b.keys()), broker.topic()
+    with contextlib.closing(a.leader().connect()) as connection:
+        for first in range(0, 10000, 1000):
+            accepted(connection.pipeline([("SOURCE.REJECT", topic, "old", at, at, "why", "SLOTS", SLOTS, SLOTS)
+                                          for at in range(first, first + 1000)]))
+    good = {"who": who, "city": city, "n": 1}
+    broker.send(topic, [good, {"who": who, "city": city}, good])
+    connector = connect(a.leader(), topic, TWO_KEYS).await_saying("no room")
+    eventually(lambda: b("SOURCE.OFFSET", topic, f"{topic}/0") > 0)
+    connector.stop()
+    connect(a.leader(), topic, TWO_KEYS.replace("{/n}", "1"))
+    await_offsets(shards, topic, 3)
+    assert sums(shards, [who, city]) == {who: 3, city: 3}
+
+
+def test_a_message_that_is_a_letter_stays_one_under_a_new_map(broker, connect, shards):
+    a, b = shards.start("ab")
+    who, city, topic = next(a.keys()), next(b.keys()), broker.topic()
+    value, fixed, sent = json.dumps({"who": who, "city": city}), TWO_KEYS.replace("{/n}", "1"), int(time.time() * 1000)
+    broker.send(topic, [value] * 2, timestamp=sent)
+    # As a connector leaves it that is killed just after it has stored the letter.
+    accepted(a("SOURCE.REJECT", topic, f"{topic}/0", 0, 0, "why", "VALUE", value, "TIME", sent, "SLOTS", SLOTS, SLOTS))
+    early = run(shards, "replay", topic, rules=fixed)
+    assert early.returncode == 1 and "yet to pass" in early.stderr
+    connect(a.leader(), topic, fixed)
+    await_offsets(shards, topic, 2)
+    assert sums(shards, [who, city]) == {who: 1, city: 1}
+    assert json.loads(run(shards, "replay", topic, rules=fixed).stdout) == {"replayed": 1, "failed": 0}
+    assert sums(shards, [who, city]) == {who: 2, city: 2}
 
 
 def test_claims_from_a_topic_sell_the_last_unit_and_no_more(broker, connect, shards):

@@ -17,7 +17,7 @@ GArray *lanes_new(void)
 struct lane lane_at(size_t server, struct slot_range slots, int64_t offset)
 {
     return (struct lane){
-        server, slots, offset, offset, LANE_REQUEST_MESSAGES, .refused_offset = UNSET};
+        server, slots, offset, offset, LANE_REQUEST_MESSAGES, .refused_offset = -1};
 }
 
 struct backlog *backlog_new(const char *topic, int32_t partition, const char *name,
@@ -39,6 +39,7 @@ void backlog_free(struct backlog *backlog)
     backlog_set_paused(backlog, true);
     g_ptr_array_unref(backlog->pendings);
     g_array_unref(backlog->lanes);
+    g_clear_pointer(&backlog->letters, g_hash_table_unref);
     resends_clear(&backlog->resends);
     g_free(backlog->topic);
     g_free(backlog->name);
@@ -88,6 +89,22 @@ guint backlog_find(const struct backlog *backlog, int64_t offset)
             high = middle;
     }
     return low;
+}
+
+void backlog_note_letter(struct backlog *backlog, const struct message *message)
+{
+    if (!backlog->letters)
+        backlog->letters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+    g_hash_table_insert(backlog->letters, g_memdup2(&message->offset, sizeof message->offset),
+                        g_memdup2(&message->time_ms, sizeof message->time_ms));
+}
+
+/* The time tells it from a message of an earlier topic with the same name. */
+bool backlog_has_letter(const struct backlog *backlog, const struct message *message)
+{
+    const int64_t *time_ms =
+        backlog->letters ? g_hash_table_lookup(backlog->letters, &message->offset) : NULL;
+    return time_ms && *time_ms == message->time_ms;
 }
 
 static int64_t least_stored(const GArray *lanes)

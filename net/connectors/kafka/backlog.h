@@ -26,8 +26,8 @@ struct lane {
     bool has_failed;           /* one of those has, so the others will too */
     /* While its first message is refused for a cause of its own, the other partitions go on. */
     int64_t waiting_since_ms, retry_ms; /* or zeros */
-    /* The latest whose part was refused for good. It passes over those before, and this one too if
-     * it has no reason. */
+    /* The latest whose part was refused for good, or -1. It passes over those before, and this one
+     * too if it has no reason. */
     int64_t refused_offset;
     char *reason;
 };
@@ -43,6 +43,7 @@ struct backlog {
     int64_t stored, fetched; /* the first is the least of the lanes' */
     GPtrArray *pendings;     /* by offset */
     GArray *lanes;           /* by slot. They have all slots, once the offsets have been read */
+    GHashTable *letters;     /* the times of those that were noted, by offset; or null */
     struct backlog_totals own;
     struct backlog_totals *totals; /* of all that are not paused */
     bool is_paused;                /* in librdkafka */
@@ -65,6 +66,22 @@ static inline struct lane *backlog_lane(const struct backlog *backlog, guint ind
 {
     return &g_array_index(backlog->lanes, struct lane, index);
 }
+
+/* Once the offsets have been read. */
+static inline struct lane *backlog_catalog_lane(const struct backlog *backlog)
+{
+    return backlog_lane(backlog, backlog->lanes->len - 1);
+}
+
+/* Whether the catalog's lane has passed that offset, and some other has not. */
+static inline bool backlog_is_half_past(const struct backlog *backlog, int64_t offset)
+{
+    return backlog->stored <= offset && offset < backlog_catalog_lane(backlog)->stored;
+}
+
+/* Notes a message that is a whole dead letter already, though some lane has yet to pass it. */
+void backlog_note_letter(struct backlog *backlog, const struct message *message);
+bool backlog_has_letter(const struct backlog *backlog, const struct message *message);
 
 /* An empty array of lanes, and a lane for it. */
 GArray *lanes_new(void);

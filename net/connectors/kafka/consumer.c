@@ -92,7 +92,7 @@ static void assign(struct consumer *consumer, rd_kafka_topic_partition_list_t *l
     }
     bool is_read = false;
     while (!is_read && connector_goes_on(consumer->connector))
-        is_read = offsets_read(sink) != OFFSETS_UNREAD;
+        is_read = offsets_read(sink) != OFFSETS_UNREAD && offsets_note_letters(sink);
     g_autoptr(GString) names = g_string_new("");
     for (int i = 0; is_read && i < list->cnt; i++) {
         const struct backlog *backlog = sink->backlogs->pdata[i];
@@ -298,6 +298,8 @@ static bool take_message(struct consumer *consumer, struct backlog *backlog,
         return false;
     }
     backlog->fetched = message->offset + 1;
+    if (backlog_has_letter(backlog, &view))
+        return false;
     if (translator->resent_changes > 0)
         connector_count(&connector->metrics, COUNT_RESENT, translator->resent_changes);
     if (translation == TRANSLATED && translator->values == 0) {

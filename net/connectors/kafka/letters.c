@@ -28,6 +28,21 @@ const hotshelf_value *letters_find(struct connector *connector, struct letter_id
     return next && decoded_integer(next, "id") == letter.id ? next : NULL;
 }
 
+struct message letters_message(const hotshelf_value *letter)
+{
+    struct bytes name = decoded_text(letter, "partition");
+    const char *slash = name.data ? memrchr(name.data, '/', name.size) : NULL;
+    size_t topic_size = slash ? (size_t)(slash - name.data) : name.size;
+    int64_t time_ms = decoded_integer(letter, "time");
+    struct message message = {
+        decoded_text(letter, "key"),       decoded_text(letter, "value"),
+        {name.data, topic_size},           UNSET,
+        decoded_integer(letter, "offset"), time_ms == HOTSHELF_NO_TIME ? UNSET : time_ms};
+    if (slash)
+        parse_integer((struct bytes){slash + 1, name.size - topic_size - 1}, &message.partition);
+    return message;
+}
+
 size_t letters_server(const struct connector *connector, const char *shard)
 {
     const struct router *router = connector->servers.router;

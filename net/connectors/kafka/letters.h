@@ -2,6 +2,7 @@
 #pragma once
 
 #include "net/connectors/kafka/connector.h"
+#include "net/connectors/mapping/translator.h"
 
 struct letter_id {
     size_t server;
@@ -13,6 +14,9 @@ const hotshelf_value *letters_next(struct connector *connector, size_t server, i
 
 /* The same for the letter with that id. */
 const hotshelf_value *letters_find(struct connector *connector, struct letter_id letter);
+
+/* The message that a letter keeps, which borrows from it. */
+struct message letters_message(const hotshelf_value *letter);
 
 /* An array of struct letter_id: all that there are now, on the shard if one is named. May exit. */
 GArray *letters_list(struct connector *connector, const char *shard);

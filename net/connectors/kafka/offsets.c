@@ -1,10 +1,12 @@
 #include "net/connectors/kafka/offsets.h"
 
+#include "net/connectors/kafka/letters.h"
 #include "net/toolkit/decoded.h"
 
 #include <errno.h>
 
 #define READ_PAST_MAX 100000 /* messages that another process has applied */
+#define LETTERS_AT_ONCE 16
 
 /* What the servers have said so far. */
 struct survey {
@@ -116,4 +118,47 @@ enum offsets_outcome offsets_read(struct sink *sink)
             outcome = OFFSETS_MOVED;
     }
     return outcome;
+}
+
+static void note_letter(const struct sink *sink, const hotshelf_value *letter)
+{
+    struct message message = letters_message(letter);
+    for (guint i = 0; i < sink->backlogs->len && !hotshelf_field(letter, "part"); i++) {
+        struct backlog *backlog = sink->backlogs->pdata[i];
+        if (backlog_is_half_past(backlog, message.offset) &&
+            bytes_equal(decoded_text(letter, "partition"), bytes_of(backlog->name)))
+            backlog_note_letter(backlog, &message);
+    }
+}
+
+bool offsets_note_letters(struct sink *sink)
+{
+    struct connector *connector = sink->connector;
+    bool has_more = false;
+    for (guint i = 0; i < sink->backlogs->len; i++) {
+        const struct backlog *backlog = sink->backlogs->pdata[i];
+        has_more |= backlog_is_half_past(backlog, backlog->stored);
+    }
+    for (int64_t id = 0; has_more;) {
+        const hotshelf_value args[] = {typed_word(connector->name), typed_word("AFTER"),
+                                       hotshelf_arg_integer(id), typed_word("COUNT"),
+                                       hotshelf_arg_integer(LETTERS_AT_ONCE)};
+        const hotshelf_value *reply;
+        int result = servers_call(&connector->servers, connector->servers.router->map.catalog,
+                                  "SOURCE.LETTERS", args, COUNT_OF(args), &reply);
+        if (result == HOTSHELF_NOT_FOUND) /* it has been dropped meanwhile */
+            break;
+        if (result) {
+            connector_note_trouble(connector, connector_message(connector));
+            sink->is_in_doubt = true;
+            return false;
+        }
+        hotshelf_items letters = typed_list(reply);
+        for (size_t i = 0; i < letters.count; i++) {
+            note_letter(sink, &letters.items[i]);
+            id = decoded_integer(&letters.items[i], "id");
+        }
+        has_more = letters.count == LETTERS_AT_ONCE;
+    }
+    return true;
 }

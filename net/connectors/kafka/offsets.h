@@ -11,3 +11,9 @@ enum offsets_outcome {
 
 /* With nothing in flight: brings the sink's backlogs up to the servers' offsets. */
 enum offsets_outcome offsets_read(struct sink *sink);
+
+/*
+ * After the first offsets_read(): notes the whole dead letters that only some lanes have passed.
+ * The map may have been corrected since, and the others must still take nothing of those messages.
+ */
+bool offsets_note_letters(struct sink *sink);

@@ -18,6 +18,7 @@
 
 #define PARTITION "replay"
 #define STUCK_MS 15000 /* which outlasts a failover */
+#define PASSING_MS 3000
 
 /* From a ticket's low end: its stage, the letter's id, its shard's number, and a count. */
 #define STAGES INT64_C(4)
@@ -29,24 +30,10 @@ struct replay {
     struct connector *connector;
     struct translator translator;
     struct sink sink;
-    bool is_whole; /* a letter for a part of its message gets all the map's commands too */
+    bool is_whole;       /* a letter for a part of its message gets all the map's commands too */
+    int64_t patience_ms; /* for a connector to pass a letter's message; spent at the first miss */
     size_t replayed, failed;
 };
-
-static struct message message_of(const hotshelf_value *letter)
-{
-    struct bytes name = decoded_text(letter, "partition");
-    const char *slash = name.data ? memrchr(name.data, '/', name.size) : NULL;
-    size_t topic_size = slash ? (size_t)(slash - name.data) : name.size;
-    int64_t time_ms = decoded_integer(letter, "time");
-    struct message message = {
-        decoded_text(letter, "key"),       decoded_text(letter, "value"),
-        {name.data, topic_size},           UNSET,
-        decoded_integer(letter, "offset"), time_ms == HOTSHELF_NO_TIME ? UNSET : time_ms};
-    if (slash)
-        parse_integer((struct bytes){slash + 1, name.size - topic_size - 1}, &message.partition);
-    return message;
-}
 
 /* Says why the letter is not replayed, and returns false. */
 static bool refuse(const struct replay *replay, struct letter_id letter, const char *cause)
@@ -70,7 +57,7 @@ static bool replay_in_a_step(struct replay *replay, struct letter_id id)
     const hotshelf_value *letter = letters_find(connector, id);
     if (!letter)
         return refuse_missing(id);
-    struct message message = message_of(letter);
+    struct message message = letters_message(letter);
     if (translator_run(translator, &message, NULL) != TRANSLATED)
         return refuse(replay, id, translator->reason.text);
     g_autofree hotshelf_value *args = g_new(hotshelf_value, 2 + translator->values);
@@ -125,6 +112,7 @@ static bool change_stage(struct replay *replay, int64_t from, int64_t to)
 typedef struct parcel {
     struct pending *pending;
     char *partition, *key, *value;
+    bool is_whole; /* the letter stands for all of its message */
 } parcel_auto;
 
 static void parcel_clear(struct parcel *parcel)
@@ -150,7 +138,7 @@ static char *keep(struct bytes *bytes)
 static const char *prepare(struct replay *replay, const hotshelf_value *letter,
                            struct parcel *parcel)
 {
-    struct message message = message_of(letter);
+    struct message message = letters_message(letter);
     if (translator_run(&replay->translator, &message, NULL) != TRANSLATED)
         return replay->translator.reason.text;
     struct bytes partition = decoded_text(letter, "partition");
@@ -162,6 +150,7 @@ static const char *prepare(struct replay *replay, const hotshelf_value *letter,
     if (pending_route(pending, replay->connector->map, replay->sink.scratch))
         return pending->reason;
     const hotshelf_value *part = hotshelf_field(letter, "part");
+    parcel->is_whole = !part;
     if (!part || replay->is_whole)
         return NULL;
     pending->wanted = (struct slot_range){(uint16_t)decoded_integer(part, "first"),
@@ -170,6 +159,28 @@ static const char *prepare(struct replay *replay, const hotshelf_value *letter,
         return NULL;
     return "it stands for a part of its message, and this map changes the keys of the other "
            "parts; give a map of only the commands that are lacking, and --whole";
+}
+
+/* Whether the letter's own partition has a slot that could still take the message from Kafka. */
+static bool is_half_passed(struct replay *replay, const char *partition, int64_t offset)
+{
+    struct sink *sink = &replay->sink;
+    struct backlog *backlog = backlog_new("", 0, partition, &sink->totals);
+    g_ptr_array_add(sink->backlogs, backlog);
+    int64_t start_ms = time_steady_ms();
+    bool is_half;
+    for (;; g_usleep(10000)) {
+        int64_t waited_ms = time_steady_ms() - start_ms;
+        bool is_read = offsets_read(sink) != OFFSETS_UNREAD;
+        if (!is_read && waited_ms > STUCK_MS)
+            give_up(replay);
+        is_half = is_read && backlog_is_half_past(backlog, offset);
+        if (is_read && (!is_half || waited_ms > replay->patience_ms))
+            break;
+    }
+    replay->patience_ms = is_half ? 0 : replay->patience_ms;
+    g_ptr_array_set_size(sink->backlogs, 0);
+    return is_half;
 }
 
 /* Brings every lane past the ticket. Returns whether no part has become a dead letter again. */
@@ -263,6 +274,9 @@ static void replay_in_lanes(struct replay *replay, struct letter_id id)
         const char *cause = letter ? prepare(replay, letter, &parcel) : NULL;
         if (!cause && (id.id > LETTER_ID_GIVEN_MAX || stage >= INT64_MAX - 2 * PER_COUNT))
             cause = "the source has had too many dead letters";
+        if (letter && !cause && parcel.is_whole &&
+            is_half_passed(replay, parcel.partition, parcel.pending->message.offset))
+            cause = "some slots have yet to pass its message; let `kafka in` run first";
         if (!letter || cause) {
             count(replay, letter ? refuse(replay, id, cause) : refuse_missing(id));
             return;
@@ -280,7 +294,7 @@ static void replay_in_lanes(struct replay *replay, struct letter_id id)
 int kafka_replay(struct connector *connector, const char *shard, const GArray *ids, bool is_whole)
 {
     connector_connect(connector);
-    struct replay replay = {connector, .is_whole = is_whole};
+    struct replay replay = {connector, .is_whole = is_whole, .patience_ms = PASSING_MS};
     translator_open(&replay.translator, connector->map);
     sink_open(&replay.sink, connector);
     g_autoptr(GArray) all = ids->len ? NULL : letters_list(connector, shard);

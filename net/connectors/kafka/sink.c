@@ -38,26 +38,48 @@ static bool is_resting(const struct lane *lane)
     return lane->retry_ms && time_steady_ms() < lane->retry_ms;
 }
 
+/*
+ * Whether it is to be a whole dead letter, which the catalog's lane has yet to store. No other lane
+ * may pass it until then: under a corrected map, it would get commands that those lanes never take.
+ */
+static bool is_barrier(const struct backlog *backlog, const struct lane *lane,
+                       const struct pending *pending)
+{
+    return pending->reason && lane->slots.last != CATALOG_SLOT &&
+           pending->offset >= backlog_catalog_lane(backlog)->stored;
+}
+
+/* Whether the lane has anything to send from that offset now. */
+static bool can_go_on(const struct backlog *backlog, const struct lane *lane, int64_t offset)
+{
+    if (offset >= backlog->fetched || is_resting(lane))
+        return false;
+    guint place = backlog_find(backlog, offset);
+    const struct pending *next =
+        place < backlog->pendings->len ? backlog->pendings->pdata[place] : NULL;
+    return !(next && next->offset == offset && is_barrier(backlog, lane, next));
+}
+
 bool sink_has_work(const struct sink *sink)
 {
     for (guint i = 0; i < sink->backlogs->len; i++) {
         const struct backlog *backlog = sink->backlogs->pdata[i];
         for (guint j = 0; j < backlog->lanes->len; j++)
-            if (backlog_lane(backlog, j)->stored < backlog->fetched &&
-                !is_resting(backlog_lane(backlog, j)))
+            if (can_go_on(backlog, backlog_lane(backlog, j), backlog_lane(backlog, j)->stored))
                 return true;
     }
     return false;
 }
 
-/* The first from `*place` on that the lane has to take, or null. `*place` is then its place. */
+/* The first from `*place` on that the lane takes or stops at, or null. It leaves `*place` there. */
 static const struct pending *next_in_lane(const struct backlog *backlog, const struct lane *lane,
                                           guint *place)
 {
     for (; *place < backlog->pendings->len; ++*place) {
         const struct pending *pending = backlog->pendings->pdata[*place];
         bool is_passed_over = pending->offset < lane->refused_offset + (lane->reason == NULL);
-        if (pending_is_in(pending, lane->slots) && !is_passed_over)
+        if (!is_passed_over &&
+            (pending_is_in(pending, lane->slots) || is_barrier(backlog, lane, pending)))
             return pending;
     }
     return NULL;
@@ -166,8 +188,8 @@ static void send_request(struct sink *sink, struct backlog *backlog, struct lane
 {
     guint place = backlog_find(backlog, lane->sent);
     const struct pending *first = next_in_lane(backlog, lane, &place);
-    struct sink_request request = {backlog, lane,
-                                   .letter = first && reason_of(lane, first) ? first : NULL};
+    bool is_letter = first && reason_of(lane, first) && !is_barrier(backlog, lane, first);
+    struct sink_request request = {backlog, lane, .letter = is_letter ? first : NULL};
     hotshelf_value *values = sink->values;
     values[0] = typed_word(sink->connector->name);
     values[1] = typed_word(backlog->name);
@@ -189,7 +211,7 @@ static void send_request(struct sink *sink, struct backlog *backlog, struct lane
 /* After a refusal, requests go one at a time: any behind a refused one would be sent in vain. */
 static bool may_send(const struct backlog *backlog, const struct lane *lane)
 {
-    return lane->sent < backlog->fetched && !is_resting(lane) &&
+    return can_go_on(backlog, lane, lane->sent) &&
            (lane->requests == 0 || lane->request_messages == LANE_REQUEST_MESSAGES);
 }
 

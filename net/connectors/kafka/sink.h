@@ -18,7 +18,8 @@ struct sink {
 void sink_open(struct sink *sink, struct connector *connector);
 void sink_close(struct sink *sink);
 
-/* Whether some backlog has anything that is not confirmed, and is not waiting for a retry. */
+/* Whether some backlog has anything that is not confirmed, and is not waiting for a retry or a
+ * letter. */
 bool sink_has_work(const struct sink *sink);
 
 /* Sends what may be sent now. Returns how many requests that made. */
