@@ -230,7 +230,8 @@ def main(directory, program):
                                          b"\x08-1.500000", b"\x081e-06", b"\x095e-324"], [b"base64:", b"+00"])
     edits = [struct.pack("<BBHB", message, operation, offset, 1) + b"\x01"
              for message in range(8) for operation in range(4) for offset in (1, 30, 300)]
-    write(directory / "fuzz-shard_message", [b"", *edits], [b"\xff" * 9 + b"\x01", b"\x05daily", b"\x05mixed"])
+    write(directory / "fuzz-shard_message", [b"", *edits], [b"\xff" * 9 + b"\x01", b"\x05daily", b"\x05mixed",
+                                                            b"\xc8\x04sole"])
     logs, checkpoints = zip(*(stored(program, case) for case in cases))
     damage = [bytes([1, file, 1, 64, size, 7]) for file in range(3) for size in (0, 1, 255)]
     numbers = [b"\xff" * 9 + b"\x01", b"\xfd" + b"\xff" * 8 + b"\x01", b"\xff\xff\x03"]

@@ -145,6 +145,7 @@ static void converse(struct conversation *talk)
     run_ask(run, target, "TODO.PAUSE lasting");
     carry(talk, target, "report");
     carry(talk, target, "news");
+    INVARIANT(answer_is(run_ask(run, source, "SOURCE.APPLY sole p 0 7 SLOTS 5 900"), "OK"));
     node_begin_move(run, source, ALL_SLOTS, target);
     carry(talk, source, "move");
     struct exchange decision = {0};
@@ -156,7 +157,8 @@ static void converse(struct conversation *talk)
     carry(talk, source, "move");
     INVARIANT(talk->edits.size > 0 ||
               (talk->messages == MESSAGES &&
-               engine_slot_access(&target->engine, 0, true) == SLOT_SERVED));
+               engine_slot_access(&target->engine, 0, true) == SLOT_SERVED &&
+               run_ask(run, target, "SOURCE.RANGES sole p")->list.count == 3));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

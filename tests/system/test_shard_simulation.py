@@ -31,6 +31,7 @@ def test_shards_agree_with_the_model_and_with_a_lone_node(rng, runs):
     ("without-moved-runs", ["a lone node would differ"]),
     ("without-parking", ["of the event"]),
     ("without-moved-producers", ["a lone node would differ"]),
+    ("without-marking-offsets", ["and its slot is at"]),
     ("without-freezing", ["takes writes for", "the target's copy differs"]),
     ("without-deletion", ["a key of another's slot"]),
     ("without-saved-moves", ["has recovered another state"]),

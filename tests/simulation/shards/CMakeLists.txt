@@ -47,6 +47,8 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "if (!shard_may_change(state, user)) {" "if (!state) {")
     add_shard_mutant(without-moved-producers engine/domains/board/sharding/board_move.c
         "producer->last," "producer->last / 2,")
+    add_shard_mutant(without-marking-offsets engine/domains/source/sharding/offset_move.c
+        "move.stage == MOVE_COPYING" "move.stage == MOVE_NONE")
     add_shard_mutant(without-freezing engine/core/shard.c
         "(move->stage == MOVE_FROZEN && writes)" "(move->stage == MOVE_NONE && writes && move->id)")
     add_shard_mutant(without-deletion engine/domains/shard/move_target.c

@@ -42,6 +42,7 @@ static const struct {
     {OF_CATALOG, 3, "COUPON.FOR s# PRODUCTS p0 p1 p2"},
     {OF_NODE, USERS - LASTING_USERS, "TODO.LIST v# STATE all"},
     {OF_NODE, USERS - LASTING_USERS, "COUPON.WALLET v# STATE all"},
+    {OF_NODE, 3, "SOURCE.RANGES feed p#"},
     {OF_NODE, 1, "SHARD.ARRIVALS coupon"},
 };
 

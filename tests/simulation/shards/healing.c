@@ -1,6 +1,7 @@
 #include "simulation/shards/healing.h"
 
 #include "simulation/shards/digests.h"
+#include "simulation/shards/feed.h"
 #include "simulation/shards/grant_model.h"
 #include "simulation/shards/twin.h"
 
@@ -103,6 +104,7 @@ void healing_run(struct run *run)
     }
     for (uint32_t number = 0; number < run->workload.erased; number++)
         check_erased(run, number);
+    feed_check(run);
     grant_model_check(run);
     twin_check(run);
 }

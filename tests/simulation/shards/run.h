@@ -25,6 +25,7 @@
     X(stalls, "stalls")                                                                            \
     X(own_pauses, "pauses away from the catalog")                                                  \
     X(erasures, "erasures")                                                                        \
+    X(fed, "requests of a sink")                                                                   \
     X(moves, "moves")                                                                              \
     X(long_moves, "of several pages")                                                              \
     X(kept_moves, "moves that the map refused")                                                    \

@@ -1,5 +1,5 @@
 # What the shard simulator and the fuzzer of shards' messages share.
-set(shard_sources couriers.c digests.c exchange.c history.c nodes.c patterns.c run.c
+set(shard_sources couriers.c digests.c exchange.c feed.c history.c nodes.c patterns.c run.c
     segment_pool.c workload.c ../system.c ../../support/disk.c ../../support/lines.c)
 list(TRANSFORM shard_sources PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 include(${CMAKE_CURRENT_LIST_DIR}/../wrapped.cmake)

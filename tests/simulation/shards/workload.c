@@ -1,6 +1,7 @@
 #include "simulation/shards/workload.h"
 
 #include "engine/command/request_keys.h"
+#include "simulation/shards/feed.h"
 #include "simulation/shards/history.h"
 #include "simulation/shards/patterns.h"
 
@@ -162,6 +163,7 @@ void workload_step(struct run *run)
         step_client(run, client);
     }
     step_erasure(run);
+    feed_step(run, &workload->feed);
 }
 
 bool workload_is_idle(const struct run *run)
@@ -169,7 +171,7 @@ bool workload_is_idle(const struct run *run)
     for (size_t i = 0; i < CLIENTS; i++)
         if (is_busy(&run->workload.clients[i]))
             return false;
-    return !run->workload.erasure.is_on;
+    return !run->workload.erasure.is_on && run->workload.feed.stage == EXCHANGE_IDLE;
 }
 
 hotshelf_status workload_ask(struct run *run, const char *text)
@@ -187,4 +189,5 @@ void workload_free(struct run *run)
     for (size_t i = 0; i < CLIENTS; i++)
         exchange_free(&run->workload.clients[i].exchange);
     exchange_free(&run->workload.erasure.exchange);
+    exchange_free(&run->workload.feed);
 }

@@ -38,6 +38,8 @@ struct workload {
         int64_t map_version;
         struct exchange exchange;
     } erasure;
+
+    struct exchange feed;
 };
 
 /* Defines what lasts on the first node, and then runs so many random requests there. */
