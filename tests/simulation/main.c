@@ -37,15 +37,12 @@ static bool repeats_itself(uint64_t seed)
 }
 
 /* A pattern whose requests are all refused reaches none of the state that it is there for. */
-static bool accepted_all_traffic(const struct statistics *all)
+static const char *find_unaccepted(const struct statistics *all)
 {
-    for (size_t i = 0; traffic_pattern(i); i++) {
-        if (all->traffic_accepted[i] == 0) {
-            fprintf(stderr, "this was never accepted: %s\n", traffic_pattern(i));
-            return false;
-        }
-    }
-    return true;
+    for (size_t i = 0; all->crashes >= CRASHES_FOR_VARIETY && traffic_pattern(i); i++)
+        if (all->traffic_accepted[i] == 0)
+            return traffic_pattern(i);
+    return NULL;
 }
 
 /* A long run in which one of these never came up has stopped testing it, and fails. */
@@ -91,7 +88,10 @@ static bool report(const struct statistics *all)
                i + 1 < COUNT_OF(rows) ? ", " : "\n");
         is_varied &= rows[i].count > 0;
     }
-    return all->crashes < CRASHES_FOR_VARIETY || (is_varied && accepted_all_traffic(all));
+    const char *unaccepted = find_unaccepted(all);
+    if (unaccepted)
+        fprintf(stderr, "this was never accepted: %s\n", unaccepted);
+    return all->crashes < CRASHES_FOR_VARIETY || (is_varied && !unaccepted);
 }
 
 int main(int argc, char **argv)
@@ -114,7 +114,8 @@ int main(int argc, char **argv)
     }
     struct statistics all = {0};
     uint64_t seed = first;
-    while (all.crashes < crashes)
+    /* Some patterns are accepted rarely, so it goes on for a while if one is still lacking. */
+    while (all.crashes < crashes || (all.crashes < 4 * crashes && find_unaccepted(&all)))
         run_seed(seed++, &all);
     printf("seeds %" PRIu64 " to %" PRIu64 ": ", first, seed - 1);
     return !report(&all);
