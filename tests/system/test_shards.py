@@ -426,3 +426,19 @@ def test_a_remote_follower_serves_its_shards_slots_alone(own, node):
     eventually(lambda: remote("ZCARD", here) == 1)
     assert [word_of(remote("ZCARD", there)), word_of(remote("ZADD", here, 2, "y"))] == ["CLUSTERDOWN", "READONLY"]
     assert "cannot be promoted" in remote("REGION.PROMOTE", "CONFIRM").message
+
+
+def test_a_new_shard_keeps_events_for_the_consumers_of_the_slots_that_it_gets(own):
+    shards = own("--events", 10).add("a")
+    a = shards["a"]
+    accepted([a("TODO.DEFINE", "k"), a("EVENTS.ACK", "todo", "mailer", 0), a("EVENTS.ACK", "board", "gone", 0),
+              a("EVENTS.FORGET", "board", "gone")])
+    b = shards.add("b")["b"]
+    shards.move(0, SLOTS - 1, "a", "b")
+    accepted(b.leader().resp().pipeline([("TODO.ADD", f"u{number}", "k", "r") for number in range(3000)]))
+    assert [b("EVENTS.INFO", topic)["lag"] for topic in ("todo", "board")] == [{"mailer": 3000}, {}]
+    assert b("EVENTS.READ", "todo", "AS", "mailer", "COUNT", 1)[0]["record"]["user"] == "u0"
+    accepted(b("EVENTS.ACK", "todo", "mailer", 2000))
+    for source, target in "ba", "ab":
+        shards.move(0, 99, source, target)
+    assert b("EVENTS.INFO", "todo")["consumers"] == {"mailer": 2000}

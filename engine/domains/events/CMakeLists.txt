@@ -1,1 +1,1 @@
-hotshelf_folders(model tasks commands)
+hotshelf_folders(model tasks sharding commands)

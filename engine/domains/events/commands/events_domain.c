@@ -4,6 +4,7 @@
 #include "engine/domains/events/model/changes.h"
 #include "engine/domains/events/model/events_checkpoint.h"
 #include "engine/domains/events/model/events_memory.h"
+#include "engine/domains/events/sharding/consumer_move.h"
 #include "engine/domains/events/tasks/erasure_round.h"
 
 static const struct command *const commands[] = {&events_read,   &events_ack,  &events_info,
@@ -34,5 +35,6 @@ const struct domain events_domain = {
     .saved = &events_saved_form,
     .private_size = sizeof(struct event_cache),
     .defrag = events_defrag,
+    .sharded = &events_sharded_form,
     .rewound = erasures_rewound,
 };
