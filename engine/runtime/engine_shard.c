@@ -73,3 +73,10 @@ uint64_t engine_late_pauses(struct engine *engine)
 {
     return sharding_of(&engine->writer.state)->late_pauses;
 }
+
+struct shard_counters engine_shard_counters(struct engine *engine)
+{
+    struct state *state = &engine->writer.state;
+    return (struct shard_counters){state->root->last_grant, state->root->last_run,
+                                   state->sharding && state->sharding->must_report};
+}

@@ -33,3 +33,11 @@ uint64_t engine_shards_behind(struct engine *engine, int64_t catalog_version);
 
 /* Rises there when a pause that a shard has made by itself reaches the catalog. */
 uint64_t engine_late_pauses(struct engine *engine);
+
+/* What the promotion of a region needs to know of a shard, beside its state and slots. */
+struct shard_counters {
+    int64_t last_grant, last_ticket;
+    bool must_report; /* its last report to the catalog was not the end of all that it has to say */
+};
+
+struct shard_counters engine_shard_counters(struct engine *engine);

@@ -1,6 +1,7 @@
 /*
  * A remote follower may lack any number of claims. So when it comes to lead, it pauses every coupon
  * that has stock left before it admits a write: a slice at a time, ahead of its skip of ids.
+ * A shard also hands back all that it has been lent.
  *
  * Until the last is paused, each batch has BATCH_OWES_PAUSE. Whichever node leads on from such a
  * batch, after a crash, a failover or a restore, goes through all the coupons again.

@@ -19,7 +19,9 @@ static void warn_of_possible_loss(const struct node_options *options)
     if (ack == HOTSHELF_ACK_MEMORY)
         cli_error(CLI_OK, "under --ack memory, a crash can lose the last second of acknowledged "
                           "writes, and stock that they claimed can be claimed again");
-    if (ack != HOTSHELF_ACK_REPLICA && (replication->has_relay || replication->leader.port))
+    bool is_remote_shard = replication->is_remote && options->server.shard;
+    if (ack != HOTSHELF_ACK_REPLICA && !is_remote_shard &&
+        (replication->has_relay || replication->leader.port))
         cli_error(CLI_OK,
                   "under --ack %s, a failover can lose any acknowledged writes that the follower "
                   "lacks, and stock that they claimed can be claimed again%s",
@@ -80,21 +82,23 @@ static void reload_etcd_login(void *login)
 
 static int run_in_cluster(struct serve_options *given, struct restart *restart)
 {
-    struct election *election;
+    struct election *election = NULL;
     struct failure failure;
-    if (election_start(&election, given->etcd, &given->etcd_login, given->cluster, given->shard,
+    if (!given->node.replication.is_remote &&
+        election_start(&election, given->etcd, &given->etcd_login, given->cluster, given->shard,
                        given->lease_seconds, &failure))
         return cli_error(CLI_UNUSABLE, "%s", failure.text);
     given->node.server.reloaded = reload_etcd_login;
     given->node.server.reloaded_context = &given->etcd_login;
-    given->node.mailbox = election_mailbox(election);
+    given->node.mailbox = election ? election_mailbox(election) : NULL;
     struct shard_agent *agent = NULL;
     int status =
         given->shard && shard_agent_start(&agent, &given->node, given->etcd, &given->etcd_login,
                                           given->cluster, given->shard, &failure)
             ? cli_error(CLI_FAILED, "%s", failure.text)
             : run(&given->node, restart);
-    election_stop(election);
+    if (election)
+        election_stop(election);
     shard_agent_stop(agent);
     return status;
 }
@@ -158,7 +162,8 @@ const struct subcommand cli_serve = {
     "  --relay-port PORT  let followers connect there; 0 takes any free one\n"
     "  --follow HOST:PORT follow the leader with that relay port, or that port\n"
     "  --remote           follow from another region: never waited for, and promoted only by\n"
-    "                     REGION.PROMOTE. --follow may then list several nodes, with commas\n"
+    "                     REGION.PROMOTE. --follow may then list several nodes, with commas.\n"
+    "                     With --shard, --etcd and --cluster are those of this region\n"
     "  --follow-as NAME   the tenant to log in to a leader as, with HOTSHELF_TOKEN\n"
     "  --etcd URL,...     elect a leader there, among the nodes of\n"
     "  --cluster NAME     which is also the name for Sentinel clients\n"

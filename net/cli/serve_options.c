@@ -210,11 +210,11 @@ static const char *check_replication_options(const struct serve_options *given)
         return "--shard cannot go with --ack memory, as a crash could then lose a whole move";
     if (given->lease_seconds && !given->etcd)
         return "--lease needs --etcd";
-    if (options->is_remote && (given->etcd || !options->leader.port))
-        return "--remote needs --follow, and cannot go with --etcd";
+    if (options->is_remote && ((given->etcd && !given->shard) || !options->leader.port))
+        return "--remote needs --follow, and cannot go with --etcd unless it has --shard too";
     if (options->source_count > 1 && !options->is_remote)
         return "--follow can name several nodes only with --remote";
-    if (given->etcd && options->leader.port)
+    if (given->etcd && options->leader.port && !options->is_remote)
         return "--follow cannot go with --etcd, which says whom to follow";
     if (given->etcd && server->tenants && !options->tenant)
         return "with --tenants, a node of a cluster needs --follow-as";
@@ -242,6 +242,9 @@ static void complete_replication_options(struct serve_options *given)
     const char *fault = check_replication_options(given);
     if (fault)
         exit(cli_error(CLI_UNUSABLE, "%s", fault));
+    /* It takes no client's write, and its promotion must not wait for a follower. */
+    if (given->shard && options->is_remote)
+        given->node.server.engine.ack = HOTSHELF_ACK_DISK;
 }
 
 static void take_flags(struct serve_options *given, int argc, char **argv)

@@ -14,6 +14,7 @@
 
 struct answer {
     bool leads, is_sharded;
+    bool is_remote_shard; /* in its region, it stands for the leader */
     uint64_t history, epoch;
     struct address leader; /* a follower's */
 };
@@ -73,6 +74,7 @@ static void read_answer(struct answer *answer, const char *info)
 {
     answer->leads = is_word(field_of(info, "\nrole:"), "master");
     answer->is_sharded = is_word(field_of(info, "\ncluster_enabled:"), "1");
+    answer->is_remote_shard = answer->is_sharded && is_word(field_of(info, "\nremote:"), "1");
     answer->history = strtoull(field_of(info, "\nmaster_replid:").data, NULL, 16);
     answer->epoch = strtoull(field_of(info, "\nepoch:").data, NULL, 10);
     address_set(&answer->leader, field_of(info, "\nmaster_host:"),
@@ -135,7 +137,7 @@ static int search(struct nodes *nodes, struct link *link, const hotshelf_options
         nodes->has_found_shards = nodes->looks_for_shards && answer.is_sharded;
         if (nodes->has_found_shards)
             return 0;
-        if (result == 0 && leads_from(nodes, &answer, nodes->epoch)) {
+        if (result == 0 && (answer.is_remote_shard || leads_from(nodes, &answer, nodes->epoch))) {
             nodes->leader = at;
             nodes->history = answer.history;
             nodes->epoch = answer.epoch;

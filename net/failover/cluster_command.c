@@ -1,5 +1,6 @@
 #include "net/failover/cluster_command.h"
 
+#include "engine/runtime/engine_shard.h"
 #include "net/replication/replication.h"
 #include "net/routing/shard_mailbox.h"
 #include "net/server/commands/routing_commands.h"
@@ -223,9 +224,10 @@ static void reply_map_entry(struct reply *reply, const struct shard_map *map, ui
 
 static void reply_own_map(struct call *call, const struct shard_map *map)
 {
-    reply_map(call->reply, 3);
+    reply_map(call->reply, 4);
     reply_field_integer(call->reply, "version", map->version);
     reply_field_word(call->reply, "catalog", map->shards[map->catalog].name);
+    reply_field_integer(call->reply, "remote", server_options(call_server(call))->shard->is_remote);
     reply_word(call->reply, "shards");
     reply_list(call->reply, count_shards(map));
     for (uint8_t number = 0; number < SHARDS_MAX; number++)
@@ -233,13 +235,36 @@ static void reply_own_map(struct call *call, const struct shard_map *map)
             reply_map_entry(call->reply, map, number);
 }
 
+/* By this node's own data, whatever the map says. */
+static void reply_own_slots(struct call *call, const struct shard_map *map)
+{
+    (void)map;
+    const struct engine *engine = server_engine(call_server(call));
+    const struct slot_set *slots = engine_slots(engine);
+    struct reply *reply = call->reply;
+    reply_map(reply, 2);
+    reply_field_integer(reply, "version", slots ? engine_shard(engine)->map_version : 0);
+    reply_word(reply, "slots");
+    size_t start = reply->out->size;
+    size_t count = 0;
+    struct slot_range range;
+    for (uint32_t from = 0; slots && slot_set_next(slots, from, &range); from = range.last + 1U) {
+        reply_integer(reply, range.first);
+        reply_integer(reply, range.last);
+        count += 2;
+    }
+    reply_list_at(reply, start, count);
+}
+
 static hotshelf_status cluster(struct call *call)
 {
     static const struct {
         const char *word;
         void (*reply)(struct call *call, const struct shard_map *map);
-    } subcommands[] = {{"SLOTS", reply_slots}, {"SHARDS", reply_shards}, {"NODES", reply_nodes},
-                       {"INFO", reply_info},   {"MYID", reply_own_name}, {"MAP", reply_own_map}};
+    } subcommands[] = {{"SLOTS", reply_slots},      {"SHARDS", reply_shards},
+                       {"NODES", reply_nodes},      {"INFO", reply_info},
+                       {"MYID", reply_own_name},    {"MAP", reply_own_map},
+                       {"MYSLOTS", reply_own_slots}};
     struct shard_mailbox *mailbox = server_options(call_server(call))->shard;
     if (!mailbox)
         return routing_refuse_lone(call);
@@ -263,7 +288,8 @@ static hotshelf_status cluster(struct call *call)
 
 static const struct param cluster_params[] = {
     {WORDS(1), .help = "`SLOTS`, `SHARDS`, `NODES`, `INFO`, `MYID` or `KEYSLOT key`, as in Redis; "
-                       "or `MAP`, which also has the shards' names and which has the catalog."},
+                       "`MAP`, which also has the shards' names and which has the catalog; or "
+                       "`MYSLOTS`, the slots that this node's data has."},
 };
 
 const struct command cluster_command = {

@@ -14,7 +14,7 @@
 #define SECTOR_SIZE 512
 
 static const char *const role_words[] = {"alone", "promoted", "leader", "follower"};
-static const char *const region_words[] = {"none", "remote", "promoted"};
+static const char *const region_words[] = {"none", "remote", "promoted", "settling"};
 
 static uint64_t inode_of(const struct directory *directory)
 {
@@ -155,7 +155,8 @@ int node_file_store_following(struct node_file *file, const struct address *lead
 {
     struct node_record next = file->stored;
     next.role = STORED_FOLLOWER;
-    next.region = next.region == REGION_REMOTE ? REGION_REMOTE : REGION_NONE;
+    bool is_remote = next.region == REGION_REMOTE || next.region == REGION_SETTLING;
+    next.region = is_remote ? REGION_REMOTE : REGION_NONE;
     next.leader = leader_or_null && file->stores_leader ? *leader_or_null : (struct address){0};
     return node_file_store(file, next, failure);
 }

@@ -21,6 +21,7 @@ enum stored_region {
     REGION_NONE,
     REGION_REMOTE,   /* a remote follower, until a promotion's first batch is synced */
     REGION_PROMOTED, /* it was one, and has led ever since */
+    REGION_SETTLING, /* between those two, for a shard: it has yet to agree with the others */
 };
 
 struct node_record {

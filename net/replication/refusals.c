@@ -15,6 +15,7 @@ void refusals_update(struct replication *replication)
 {
     struct replication_status *status = replication->status;
     status->node = replication->node_file.stored.id;
+    status->is_settling = replication->node_file.stored.region == REGION_SETTLING;
     bool was_loading = status->is_loading;
     status->is_loading =
         !engine_is_readable(replication->engine) || replication->staleness.has_never_caught_up;

@@ -309,6 +309,7 @@ struct replication *replication_create(struct server *server,
         .lease_until_ms = UNSET,
         .staleness.fresh_ms = SHM_ALWAYS_FRESH_MS,
         .stalled_since_ms = UNSET,
+        .region.risk.complete_until_ms = UNSET,
     };
     followers_begin(&replication->followers, SHM_ANY_NODE);
     relay_process_init(&replication->relay, server, &relay_events, replication);

@@ -5,6 +5,7 @@
 #include "net/replication/refusals.h"
 #include "net/replication/replication_state.h"
 #include "net/replication/role.h"
+#include "net/routing/shard_mailbox.h"
 #include "net/server/session_call.h"
 
 #define FAILOVER_TIMEOUT_DEFAULT_MS 5000
@@ -176,6 +177,10 @@ const struct command replication_failover = {
     "Keep the old leader stopped. For each paused coupon, find how many grants it issued that "    \
     "are not here, lower the stock by so many with COUPON.STOCK, and then send COUPON.RESUME"
 
+#define ADVICE_FOR_SHARD                                                                           \
+    "This is one shard. hotshelf cluster promote compares all the shards of this region, and "     \
+    "promotes them together"
+
 static struct region_risk assess(struct replication *replication, struct pacer *pacer)
 {
     struct engine *engine = replication->engine;
@@ -192,10 +197,36 @@ static struct region_risk assess(struct replication *replication, struct pacer *
     };
 }
 
-static hotshelf_status reply_risk(struct reply *reply, const struct region_risk *risk,
-                                  bool is_promoted)
+/* As it is now, unlike the risk. */
+static void reply_shard(struct reply *reply, const struct replication *replication)
 {
-    reply_map(reply, 8);
+    const struct shard_state *shard = engine_shard(replication->engine);
+    struct shard_counters counters = engine_shard_counters(replication->engine);
+    reply_map(reply, 15);
+    reply_field_integer(reply, "settled", replication->node_file.stored.region == REGION_PROMOTED);
+    reply_field_integer(reply, "number", shard->number);
+    reply_field_integer(reply, "catalog", shard->catalog_number);
+    reply_field_integer(reply, "map_version", shard->map_version);
+    reply_field_integer(reply, "catalog_version", shard->catalog_newest);
+    reply_field_integer(reply, "borrowers", shard->borrowers);
+    reply_field_integer(reply, "move_stage", shard->move.stage);
+    reply_field_integer(reply, "move_id", shard->move.id);
+    reply_field_integer(reply, "move_first", shard->move.first);
+    reply_field_integer(reply, "move_last", shard->move.last);
+    reply_field_integer(reply, "last_grant", counters.last_grant);
+    reply_field_integer(reply, "last_ticket", counters.last_ticket);
+    reply_field_integer(reply, "time", engine_stored_ms(replication->engine));
+    reply_field_integer(reply, "must_report", counters.must_report);
+    reply_field_text(
+        reply, "slots",
+        (struct bytes){(const char *)engine_slots(replication->engine), sizeof(struct slot_set)});
+}
+
+static hotshelf_status reply_risk(struct reply *reply, const struct replication *replication,
+                                  const struct region_risk *risk, bool is_promoted)
+{
+    bool is_shard = engine_shard(replication->engine) != NULL;
+    reply_map(reply, 8 + (size_t)is_shard);
     reply_field_integer(reply, "promoted", is_promoted);
     reply_field_integer(reply, "complete_until", risk->complete_until_ms);
     reply_field_integer(reply, "last_write", risk->last_write_ms);
@@ -203,7 +234,14 @@ static hotshelf_status reply_risk(struct reply *reply, const struct region_risk 
     reply_field_integer(reply, "linked", risk->is_linked);
     reply_field_integer(reply, "coupons_at_risk", risk->stock.coupons);
     reply_field_integer(reply, "stock_at_risk", risk->stock.units);
-    reply_field_word(reply, "advice", is_promoted ? ADVICE_AFTER : ADVICE_BEFORE);
+    reply_field_word(reply, "advice",
+                     is_shard      ? ADVICE_FOR_SHARD
+                     : is_promoted ? ADVICE_AFTER
+                                   : ADVICE_BEFORE);
+    if (is_shard) {
+        reply_word(reply, "shard");
+        reply_shard(reply, replication);
+    }
     return HOTSHELF_OK;
 }
 
@@ -234,25 +272,50 @@ static hotshelf_status await_promotion(struct call *call, struct replication *re
     }
     if (replication->role == ROLE_FOLLOWER)
         return REFUSE(call, HOTSHELF_ERR, "this node has been made to follow again meanwhile");
-    return reply_risk(call->reply, &replication->region.risk, true);
+    return reply_risk(call->reply, replication, &replication->region.risk, true);
 }
 
-enum { CONFIRM };
+enum { CONFIRM, SETTLED };
+
+/* From here on, it may be started as a node of a cluster. */
+static hotshelf_status finish_settling(struct call *call, struct replication *replication)
+{
+    struct node_record record = replication->node_file.stored;
+    const struct shard_state *shard = engine_shard(replication->engine);
+    if (!shard || (record.region != REGION_SETTLING && record.region != REGION_PROMOTED))
+        return REFUSE(call, HOTSHELF_ERR, "this node is not a promoted shard");
+    if (record.region == REGION_SETTLING && shard->move.stage != MOVE_NONE)
+        return REFUSE(call, HOTSHELF_ERR, "this shard still has a move");
+    record.region = REGION_PROMOTED;
+    struct failure failure;
+    if (node_file_store(&replication->node_file, record, &failure))
+        return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
+    refusals_update(replication);
+    return reply_risk(call->reply, replication, &replication->region.risk, true);
+}
 
 static hotshelf_status promote_region(struct call *call)
 {
     struct replication *replication = server_replication(call_server(call));
-    if (call->request->wait->resumed)
+    const struct shard_mailbox *mailbox = server_options(replication->server)->shard;
+    bool is_in_region = mailbox && mailbox->is_remote;
+    if (request_has(call->request, SETTLED))
+        return finish_settling(call, replication);
+    if (call->request->wait->resumed || (is_in_region && replication->role != ROLE_FOLLOWER))
         return await_promotion(call, replication);
     if (!replication_is_remote(replication))
         return REFUSE(call, HOTSHELF_ERR, "this node is not a remote follower");
     if (engine_log_end(replication->engine)->last.number == 0)
         return REFUSE(call, HOTSHELF_ERR, "this node has yet to get any data from a leader");
-    if (engine_shard(replication->engine))
-        return REFUSE(call, HOTSHELF_ERR, "a remote follower of a shard cannot be promoted");
+    if (engine_shard(replication->engine) && !is_in_region)
+        return REFUSE(call, HOTSHELF_ERR,
+                      "a shard cannot be promoted alone; restart the region's nodes with --etcd, "
+                      "--cluster and --shard, and run hotshelf cluster promote");
+    if (!engine_shard(replication->engine) && is_in_region)
+        return REFUSE(call, HOTSHELF_ERR, "this node has --shard, but its data is no shard's");
     struct region_risk risk = assess(replication, call->reply->pacer);
     if (!request_has(call->request, CONFIRM))
-        return reply_risk(call->reply, &risk, false);
+        return reply_risk(call->reply, replication, &risk, false);
     struct failure failure;
     if (role_promote_by_hand(replication, &failure))
         return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
@@ -265,6 +328,9 @@ static const struct param region_params[] = {
                  .type = PARAM_FLAG,
                  .help = "Accepts the loss: this node leads, and pauses every coupon that has "
                          "stock left. Without it, nothing changes."},
+    [SETTLED] = {.keyword = "SETTLED",
+                 .type = PARAM_FLAG,
+                 .help = "For `hotshelf cluster promote`: this shard now agrees with the others."},
 };
 
 const struct command replication_region_promote = {

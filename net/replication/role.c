@@ -1,5 +1,6 @@
 #include "net/replication/role.h"
 
+#include "engine/runtime/engine_shard.h"
 #include "engine/wal/history.h"
 #include "net/io/time.h"
 #include "net/replication/refusals.h"
@@ -175,7 +176,7 @@ int role_finish_leaving_remote(struct replication *replication, struct failure *
         engine_log_synced(replication->engine)->last.number < replication->first_batch)
         return 0;
     record.role = STORED_PROMOTED;
-    record.region = REGION_PROMOTED;
+    record.region = engine_shard(replication->engine) ? REGION_SETTLING : REGION_PROMOTED;
     return node_file_store(&replication->node_file, record, failure);
 }
 
@@ -188,9 +189,14 @@ static int reconcile_region(struct replication *replication, struct failure *fai
         return fail(failure, -EPERM,
                     "%s is a remote follower's, and may lack writes; to make it lead, run hotshelf "
                     "serve on it without --etcd, and send REGION.PROMOTE; to make it an ordinary "
-                    "follower, empty it",
+                    "follower, empty it; a shard is promoted by hotshelf cluster promote",
                     server_options(replication->server)->dir);
-    if (region == REGION_PROMOTED && options->is_remote) {
+    if (region == REGION_SETTLING && !options->is_remote)
+        return fail(failure, -EPERM,
+                    "%s has been promoted, but may yet disagree with the other shards; start it "
+                    "with --remote as before, and run hotshelf cluster promote --confirm again",
+                    server_options(replication->server)->dir);
+    if ((region == REGION_PROMOTED || region == REGION_SETTLING) && options->is_remote) {
         server_notice(replication->server,
                       "this node has been promoted, so it ignores --remote and --follow");
         options->is_remote = false;

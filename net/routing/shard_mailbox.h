@@ -14,6 +14,9 @@ struct shard_status {
     bool leads, has_joined;
     bool has_data; /* until it has joined */
     uint64_t log_id;
+    uint64_t node; /* these three are for a remote follower to announce */
+    uint16_t port;
+    bool is_fresh;
     struct shard_state state;
     struct slot_set slots;
 };
@@ -23,6 +26,7 @@ struct shard_status {
 struct shard_mailbox {
     const char *name; /* the shard's */
     int server_fd;    /* an eventfd, for a new map, a new trouble or a finished errand */
+    bool is_remote;   /* it has been started with --remote, so the map is its region's */
     atomic_bool is_closed;
 
     pthread_mutex_t lock;

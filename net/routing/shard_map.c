@@ -43,6 +43,15 @@ bool shard_map_next_range(const struct shard_map *map, uint32_t from, struct slo
     return from < HASH_SLOTS;
 }
 
+void shard_map_count_slots(struct shard_map *map)
+{
+    for (size_t number = 0; number < SHARDS_MAX; number++)
+        map->shards[number].slots = 0;
+    for (size_t slot = 0; slot < HASH_SLOTS; slot++)
+        if (map->owners[slot] != NO_SHARD)
+            map->shards[map->owners[slot]].slots++;
+}
+
 uint64_t shard_map_in_use(const struct shard_map *map)
 {
     uint64_t shards = 0;

@@ -58,6 +58,9 @@ uint8_t shard_map_find(const struct shard_map *map, struct bytes name);
 /* The first run of slots with one owner, from that slot on. False if there is none. */
 bool shard_map_next_range(const struct shard_map *map, uint32_t from, struct slot_range *range);
 
+/* Sets each shard's `slots` by `owners`. */
+void shard_map_count_slots(struct shard_map *map);
+
 /* A bit for each shard that is in use. One that is drained and has no slots may be switched off. */
 uint64_t shard_map_in_use(const struct shard_map *map);
 

@@ -12,8 +12,9 @@ struct replication;
 
 /* Replication writes this, and the server reads it for each turn or request. */
 struct replication_status {
-    bool is_active;  /* it has a relay, or has followed; else the turn skips it */
-    bool is_loading; /* the engine has no state that a client may see */
+    bool is_active;   /* it has a relay, or has followed; else the turn skips it */
+    bool is_loading;  /* the engine has no state that a client may see */
+    bool is_settling; /* it is a promoted shard, which has yet to agree with the others */
     uint16_t
         refused_flags;     /* the operation of that name, for the default bound, at the last turn */
     int64_t next_tick_ms;  /* when it needs a turn, even if nothing happens; or UNSET */

@@ -32,11 +32,16 @@ static int take_round(struct peers *peers, struct map_store *store)
                : 0;
 }
 
+bool map_keeper_rest(struct shard_mailbox *mailbox)
+{
+    return shard_mailbox_sleep(mailbox, REST_MS) &&
+           shard_mailbox_await_wish(mailbox, READ_EVERY_MS - REST_MS);
+}
+
 void map_keeper_run(struct peers *peers, struct map_store *store)
 {
     do
         shard_mailbox_post_trouble(store->mailbox, 0,
                                    take_round(peers, store) ? peers->failure.text : "");
-    while (shard_mailbox_sleep(store->mailbox, REST_MS) &&
-           shard_mailbox_await_wish(store->mailbox, READ_EVERY_MS - REST_MS));
+    while (map_keeper_rest(store->mailbox));
 }

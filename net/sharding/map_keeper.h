@@ -6,3 +6,6 @@
 
 /* Until the mailbox is closed. */
 void map_keeper_run(struct peers *peers, struct map_store *store);
+
+/* Waits until the map is to be read again. False if the mailbox has been closed. */
+bool map_keeper_rest(struct shard_mailbox *mailbox);

@@ -1,6 +1,6 @@
 #include "net/sharding/map_store.h"
 
-#include "net/election/json_fields.h"
+#include "net/sharding/map_json.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,53 +17,6 @@ struct reading {
     GPtrArray *homes;    /* the name of each node's shard */
 };
 
-static bool read_slots(struct shard_map *map, uint8_t number, json_object *ends)
-{
-    for (size_t i = 0; i + 1 < json_length(ends); i += 2) {
-        int64_t first = json_object_get_int64(json_object_array_get_idx(ends, i));
-        int64_t last = json_object_get_int64(json_object_array_get_idx(ends, i + 1));
-        if (first < 0 || first > last || last >= HASH_SLOTS)
-            return false;
-        for (int64_t slot = first; slot <= last; slot++) {
-            if (map->owners[slot] != NO_SHARD)
-                return false;
-            map->owners[slot] = number;
-        }
-    }
-    return json_length(ends) % 2 == 0;
-}
-
-static bool read_shard(struct shard_map *map, json_object *value)
-{
-    int64_t number = json_field_number(value, "number");
-    const char *name = json_field_text(value, "name");
-    if (number < 0 || number >= SHARDS_MAX || map->shards[number].name[0] ||
-        !shard_name_is_valid(name) || shard_map_find(map, bytes_of(name)) != NO_SHARD)
-        return false;
-    struct map_shard *shard = &map->shards[number];
-    *shard = (struct map_shard){.log_id = g_ascii_strtoull(json_field_text(value, "log"), NULL, 16),
-                                json_field_number(value, "version"),
-                                json_field_number(value, "drained") != 0,
-                                json_field_number(value, "move"),
-                                json_field_number(value, "moved") != 0};
-    g_strlcpy(shard->name, name, sizeof shard->name);
-    return read_slots(map, (uint8_t)number, json_object_object_get(value, "slots"));
-}
-
-static bool read_map(struct shard_map *map, const char *text)
-{
-    g_autoptr(json_object) value = json_tokener_parse(text);
-    map->version = json_field_number(value, "version");
-    map->cluster = json_field_number(value, "cluster");
-    map->catalog = json_field_number(value, "catalog");
-    json_object *shards = json_object_object_get(value, "shards");
-    for (size_t i = 0; i < json_length(shards); i++)
-        if (!read_shard(map, json_object_array_get_idx(shards, i)))
-            return false;
-    return map->version > 0 && map->version < INT64_MAX / 2 && map->cluster > 0 &&
-           map->catalog >= 0 && map->catalog < SHARDS_MAX;
-}
-
 static void read_election(struct reading *reading, const char *key, const char *text)
 {
     const char *slash = strchr(key, '/');
@@ -73,9 +26,8 @@ static void read_election(struct reading *reading, const char *key, const char *
     if (!slash || !g_str_has_prefix(slash, "/nodes/"))
         return;
     g_autoptr(json_object) value = json_tokener_parse(text);
-    struct map_node node = {(uint64_t)json_field_number(value, "node"),
-                            .is_healthy = json_field_number(value, "unhealthy") == 0};
-    if (node.id && address_parse(&node.address, bytes_of(json_field_text(value, "address")))) {
+    struct map_node node;
+    if (map_json_read_node(&node, value)) {
         g_array_append_val(reading->map->nodes, node);
         g_ptr_array_add(reading->homes, g_strndup(key, (size_t)(slash - key)));
     }
@@ -86,7 +38,8 @@ static void read_entry(void *context, const struct etcd_entry *entry)
     struct reading *reading = context;
     if (strcmp(entry->key, "map") == 0) {
         reading->map->revision = entry->revision;
-        reading->is_damaged = !read_map(reading->map, entry->value);
+        g_autoptr(json_object) value = json_tokener_parse(entry->value);
+        reading->is_damaged = !map_json_read(reading->map, value);
     } else if (strcmp(entry->key, "catalog") == 0) {
         reading->map->catalog_version = g_ascii_strtoll(entry->value, NULL, 10);
     } else if (strcmp(entry->key, "leader") == 0) {
@@ -94,15 +47,6 @@ static void read_entry(void *context, const struct etcd_entry *entry)
     } else if (g_str_has_prefix(entry->key, SHARDS)) {
         read_election(reading, entry->key + strlen(SHARDS), entry->value);
     }
-}
-
-static void count_slots(struct shard_map *map)
-{
-    for (size_t number = 0; number < SHARDS_MAX; number++)
-        map->shards[number].slots = 0;
-    for (size_t slot = 0; slot < HASH_SLOTS; slot++)
-        if (map->owners[slot] != NO_SHARD)
-            map->shards[map->owners[slot]].slots++;
 }
 
 /* A shard without a leader is still shown with the last one, or else with any of its nodes. */
@@ -128,47 +72,10 @@ static void place_nodes(const struct reading *reading, const struct shard_map *l
 
 /* Writing */
 
-static void add_number(json_object *object, const char *key, int64_t number)
-{
-    json_object_object_add(object, key, json_object_new_int64(number));
-}
-
-static json_object *write_shard(const struct shard_map *map, uint8_t number)
-{
-    const struct map_shard *shard = &map->shards[number];
-    g_autofree char *log_id = g_strdup_printf("%016" PRIx64, shard->log_id);
-    json_object *value = json_object_new_object();
-    json_object_object_add(value, "name", json_object_new_string(shard->name));
-    add_number(value, "number", number);
-    json_object_object_add(value, "log", json_object_new_string(log_id));
-    add_number(value, "version", shard->version);
-    json_object_object_add(value, "drained", json_object_new_boolean(shard->is_drained));
-    add_number(value, "move", shard->move);
-    json_object_object_add(value, "moved", json_object_new_boolean(shard->has_moved));
-    json_object *ends = json_object_new_array();
-    struct slot_range range;
-    for (uint32_t from = 0; shard_map_next_range(map, from, &range); from = range.last + 1U) {
-        if (map->owners[range.first] == number) {
-            json_object_array_add(ends, json_object_new_int64(range.first));
-            json_object_array_add(ends, json_object_new_int64(range.last));
-        }
-    }
-    json_object_object_add(value, "slots", ends);
-    return value;
-}
-
 /* Returns as etcd_commit() does. */
 static int swap_map(struct map_store *store, const struct shard_map *map, struct failure *failure)
 {
-    g_autoptr(json_object) value = json_object_new_object();
-    add_number(value, "version", map->version);
-    add_number(value, "cluster", map->cluster);
-    add_number(value, "catalog", map->catalog);
-    json_object *shards = json_object_new_array();
-    for (uint8_t number = 0; number < SHARDS_MAX; number++)
-        if (map->shards[number].name[0])
-            json_object_array_add(shards, write_shard(map, number));
-    json_object_object_add(value, "shards", shards);
+    g_autoptr(json_object) value = map_json_write(map);
     g_autofree char *key = g_strconcat(store->prefix, "map", NULL);
     struct etcd_transaction transaction = {
         .conditions = {{key, map->revision}},
@@ -190,12 +97,12 @@ static int try_update(struct map_store *store, map_edit *edit, void *context,
         return error;
     if (reading.is_damaged)
         return fail(failure, -EBADMSG, "%smap in etcd is not hotshelf's", store->prefix);
-    count_slots(map);
+    shard_map_count_slots(map);
     int edited = edit ? edit(map, context, failure) : 0;
     int swapped = edited > 0 ? swap_map(store, map, failure) : 1;
     if (swapped <= 0)
         return swapped < 0 ? swapped : 1;
-    count_slots(map);
+    shard_map_count_slots(map);
     g_autoptr(shard_map) last = shard_mailbox_map(store->mailbox);
     place_nodes(&reading, last);
     shard_mailbox_post_map(store->mailbox, g_steal_pointer(&map));

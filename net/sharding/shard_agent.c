@@ -3,6 +3,7 @@
 #include "net/sharding/courier.h"
 #include "net/sharding/forwarder.h"
 #include "net/sharding/map_keeper.h"
+#include "net/sharding/region_keeper.h"
 
 #include <signal.h>
 
@@ -27,7 +28,9 @@ static void *run(void *context)
     struct agent_thread *thread = context;
     struct shard_agent *agent = thread->agent;
     ptrdiff_t job = thread - agent->threads;
-    if (job < THREAD_MAP)
+    if (agent->mailbox.is_remote)
+        region_keeper_run(&agent->store, thread->peers.options->replication.host);
+    else if (job < THREAD_MAP)
         courier_run(&thread->peers, &agent->store, (enum shard_channel)job);
     else if (job == THREAD_MAP)
         map_keeper_run(&thread->peers, &agent->store);
@@ -44,7 +47,7 @@ static int start_threads(struct shard_agent *agent, const struct node_options *o
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     int error = 0;
-    while (!error && agent->started < THREADS) {
+    while (!error && agent->started < (agent->mailbox.is_remote ? 1 : THREADS)) {
         struct agent_thread *thread = &agent->threads[agent->started];
         thread->agent = agent;
         peers_init(&thread->peers, options);
@@ -65,6 +68,7 @@ int shard_agent_start(struct shard_agent **result, struct node_options *options,
                            PTHREAD_MUTEX_INITIALIZER};
     options->server.shard = &agent->mailbox;
     int error = shard_mailbox_init(&agent->mailbox, shard, failure);
+    agent->mailbox.is_remote = options->replication.is_remote;
     if (!error && !(error = etcd_open(&agent->store.etcd, urls, login, failure)) &&
         (error = start_threads(agent, options)))
         fail_errno(failure, error, "cannot start a thread");

@@ -262,6 +262,7 @@ const struct worst_request worst_requests[] = {
     {"SHARD.NEXT news ANSWER ~3000000", .refusal = "CLUSTERDOWN", .is_sent_once = true},
     {"SHARD.DELIVER ~3000000", .refusal = "CLUSTERDOWN", .is_sent_once = true},
     {"SHARD.MOVE 0 16383 b", .refusal = "CLUSTERDOWN", .is_sent_once = true},
+    {"SHARD.SETTLE ~2048 1 1 1 1", .refusal = "CLUSTERDOWN", .is_sent_once = true},
     {"SHARD.INFO", .refusal = "CLUSTERDOWN"},
     {"SHARD.ARRIVALS coupon"},
     {"MAXSTALENESS none"},

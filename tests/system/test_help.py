@@ -29,10 +29,11 @@ ABOUT_THE_SERVER = {
     "REGION.PROMOTE": "not a remote follower",
     "SENTINEL": "No such master",
     "SHARD.DELIVER": "no message from a shard|damaged",
+    "SHARD.SETTLE": "only a region that is being promoted",
 }
 NEED_ETCD = {"SENTINEL", "SUBSCRIBE", "PSUBSCRIBE", "UNSUBSCRIBE", "PUNSUBSCRIBE"}
 NEED_SHARDS = {"CLUSTER", "READONLY", "READWRITE", "SHARD.FORWARD", "SHARD.DRAIN", "SHARD.NEXT", "SHARD.DELIVER",
-               "SHARD.JOIN", "SHARD.MOVE", "SHARD.INFO"}
+               "SHARD.JOIN", "SHARD.MOVE", "SHARD.INFO", "SHARD.SETTLE"}
 
 
 @dataclass

@@ -425,7 +425,7 @@ def test_a_remote_follower_serves_its_shards_slots_alone(own, node):
     remote = node("far", "--remote", "--follow", b.leader().address)
     eventually(lambda: remote("ZCARD", here) == 1)
     assert [word_of(remote("ZCARD", there)), word_of(remote("ZADD", here, 2, "y"))] == ["CLUSTERDOWN", "READONLY"]
-    assert "cannot be promoted" in remote("REGION.PROMOTE", "CONFIRM").message
+    assert "cannot be promoted alone" in remote("REGION.PROMOTE", "CONFIRM").message
 
 
 def test_a_new_shard_keeps_events_for_the_consumers_of_the_slots_that_it_gets(own):

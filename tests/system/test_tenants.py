@@ -20,7 +20,7 @@ ADMIN_ONLY = {"mirror.begin", "mirror.info", "mirror.scan", "mirror.restored",
 CHECKOUT = {"coupon.hold", "coupon.use", "coupon.release", "coupon.refund"}
 RISK = {"coupon.block", "coupon.unblock"}
 FOR_SHARDS = {"shard.next": {"shard"}, "shard.deliver": {"shard"}, "shard.join": {"shard"}, "shard.info": set(RIGHTS),
-              "shard.arrivals": {"events:read", "events:write"}}
+              "shard.settle": {"shard"}, "shard.arrivals": {"events:read", "events:write"}}
 CART_READS = {"coupon.quote", "coupon.price", "coupon.wallet"}
 UNREACHABLE = "192.0.2.1"  # is no machine's own, so binding to it opens nothing
 

@@ -18,7 +18,7 @@ enum { NEXT_TO, NEXT_MESSAGE, NEXT_MESSAGE_ITEMS };
 enum { DECIDE_ID, DECIDE_FIRST, DECIDE_LAST, DECIDE_TARGET, DECIDE_IS_READY, DECIDE_ITEMS };
 
 extern const struct command shard_next, shard_deliver, shard_join, shard_move, shard_info,
-    shard_arrivals;
+    shard_arrivals, shard_settle;
 
 /* Replies null on a lone node, or else {cluster, number, catalog, slots}: a struct slot_set. */
 extern const struct command shard_export_place;

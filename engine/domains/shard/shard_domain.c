@@ -4,8 +4,9 @@
 #include "engine/domains/shard/shard_commands.h"
 #include "engine/domains/shard/shard_storage.h"
 
-static const struct command *const commands[] = {&shard_next, &shard_deliver, &shard_join,
-                                                 &shard_move, &shard_info,    &shard_arrivals};
+static const struct command *const commands[] = {&shard_next,  &shard_deliver, &shard_join,
+                                                 &shard_move,  &shard_info,    &shard_arrivals,
+                                                 &shard_settle};
 
 static const struct fact_type *const facts[] = {&shard_changed, &slots_changed, &move_ended,
                                                 &slots_arrived, &ids_raised};

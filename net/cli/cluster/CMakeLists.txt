@@ -1,2 +1,4 @@
-# `hotshelf cluster`: shows the shards of a cluster, and moves slots among them.
-hotshelf_folder(SOURCES cluster_main.c cluster_status.c slot_mover.c slot_plan.c)
+# `hotshelf cluster`: shows the shards of a cluster, moves slots among them, and promotes a region.
+hotshelf_folder(
+    SOURCES cluster_main.c cluster_status.c promotion_plan.c region_promotion.c region_survey.c
+        slot_mover.c slot_plan.c)

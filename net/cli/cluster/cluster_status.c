@@ -28,6 +28,8 @@ static bool describe(GString *notes, struct router *router, size_t place)
         g_string_append(notes, shard->slot_count > 0 ? "; draining" : "; drained");
     if (!shard->leader.port)
         return false;
+    if (router->map.is_remote)
+        return true;
     const hotshelf_value *info;
     int result = router_call(router, place, "SHARD.INFO", NULL, 0, &info);
     const hotshelf_value *move = hotshelf_field(info, "move");
@@ -60,7 +62,9 @@ int cluster_status_print(struct router *router)
                notes->len > 0 ? "  " : "", notes->str + (notes->len > 0 ? strlen("; ") : 0));
     }
     struct slot_plan plan = slot_plan_make(map, NO_SHARD);
-    if (plan.slots_left > 0)
+    if (map->is_remote)
+        puts("these are remote followers, and a shard's leader here is the one that is read from");
+    else if (plan.slots_left > 0)
         printf("a rebalance would move %" PRIu32 " slots\n", plan.slots_left);
     fflush(stdout);
     return status ? cli_error(status, "not every shard has a leader that answers") : CLI_OK;

@@ -30,6 +30,42 @@ static int refuse_moving(struct router *router)
                          "slots keep moving between shards, so their parts do not add up");
 }
 
+/* A far region's copies are of different instants, so two may have a slot while none has another.
+ */
+static int read_remote_layout(struct router *router, uint64_t *digest)
+{
+    struct slot_set all = {0};
+    int64_t slots = 0;
+    for (size_t i = 0; i < router->map.count; i++) {
+        if (router->map.shards[i].slot_count == 0)
+            continue;
+        const hotshelf_value *own;
+        int result =
+            router_call(router, i, "CLUSTER", (hotshelf_value[]){typed_word("MYSLOTS")}, 1, &own);
+        if (result)
+            return result;
+        hotshelf_items ends = typed_list(hotshelf_field(own, "slots"));
+        for (size_t at = 0; at + 1 < ends.count; at += 2) {
+            int64_t first = typed_integer(&ends.items[at]);
+            int64_t last = typed_integer(&ends.items[at + 1]);
+            if (first < 0 || last < first || last >= HASH_SLOTS)
+                return fail(&router->handle->failure, -EPROTO,
+                            "a node gave slots of the wrong form");
+            slot_set_put(&all, (struct slot_range){(uint16_t)first, (uint16_t)last}, true);
+            slots += last - first + 1;
+        }
+        const struct nodes *nodes = router->members[i]->nodes;
+        uint64_t part = mix(1, typed_integer(hotshelf_field(own, "version")));
+        struct address_text node = address_text(&nodes->each[nodes->leader]);
+        for (const char *at = node.text; *at; at++)
+            part = mix(part, *at); /* a cursor holds for one node only */
+        *digest += part;
+    }
+    return slots == HASH_SLOTS && slot_set_count(&all, ALL_SLOTS) == HASH_SLOTS
+               ? 0
+               : refuse_moving(router);
+}
+
 /* Gives a digest that changes whenever a slot moves, or a shard gets another leader. */
 static int read_layout(struct router *router, uint64_t *digest)
 {
@@ -37,6 +73,8 @@ static int read_layout(struct router *router, uint64_t *digest)
     *digest = 0;
     if (router->map.count == 0)
         return router_refuse_unmapped(router);
+    if (router->map.is_remote)
+        return read_remote_layout(router, digest);
     for (size_t i = 0; i < router->map.count; i++) {
         if (router->map.shards[i].slot_count == 0)
             continue;

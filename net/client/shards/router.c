@@ -13,7 +13,7 @@
 #define RETRY_PAUSE_MS 20
 
 /* A member's list is replaced only if it differs, as that ends its link. */
-static void update_member(hotshelf *member, const struct mapped_shard *shard)
+static void update_member(hotshelf *member, const struct mapped_shard *shard, bool is_remote)
 {
     struct nodes *nodes = member->nodes;
     bool is_same = nodes->listed == MIN(shard_node_count(shard), NODES_MAX);
@@ -23,7 +23,8 @@ static void update_member(hotshelf *member, const struct mapped_shard *shard)
     bool is_at_leader =
         !shard->leader.port || address_equal(&shard->leader, &nodes->each[nodes->leader]);
     nodes->has_moved |= !is_at_leader;
-    if (is_same)
+    /* A remote follower points at no other, so the search has to begin at the right one. */
+    if (is_same && (is_at_leader || !is_remote))
         return;
     struct buffer list = {0};
     shard_list_nodes(shard, &list);
@@ -94,7 +95,7 @@ int router_refresh(struct router *router)
     router->refreshed_ms = time_steady_ms();
     for (size_t i = 0; i < router->map.count; i++)
         if (router->members[i])
-            update_member(router->members[i], &router->map.shards[i]);
+            update_member(router->members[i], &router->map.shards[i], router->map.is_remote);
     if (router->map.shards[router->home].slot_count == 0)
         move_home(router);
     return result;
@@ -247,5 +248,6 @@ bool router_try_again(struct router *router, struct retries *retries)
         router_refresh(router);
         router->handle->failure = cause;
     }
-    return true;
+    return !router->map.is_remote ||
+           status_of_error(bytes_of(router->handle->failure.text)) != HOTSHELF_READONLY;
 }

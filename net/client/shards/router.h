@@ -70,5 +70,8 @@ struct retries {
     int64_t end_ms;
 };
 
-/* Pauses and refreshes the map, and leaves the message as it is. False once the time is up. */
+/*
+ * Pauses and refreshes the map, and leaves the message as it is. False once the time is up, and for
+ * a write to a far region.
+ */
 bool router_try_again(struct router *router, struct retries *retries);

@@ -102,6 +102,9 @@ int slot_map_update(struct slot_map *map, const hotshelf_value *reply)
     hotshelf_items shards = typed_list(hotshelf_field(reply, "shards"));
     if (version < 0 || shards.count == 0)
         return -EPROTO;
+    bool is_remote = typed_integer(hotshelf_field(reply, "remote")) == 1;
+    if (is_remote != map->is_remote) /* their versions have nothing to do with each other */
+        map->version = 0;
     if (version < map->version && ++map->older_replies < OLDER_REPLIES_MAX)
         return 0;
     map->older_replies = 0;
@@ -114,6 +117,7 @@ int slot_map_update(struct slot_map *map, const hotshelf_value *reply)
             return error;
     }
     map->catalog = slot_map_find_name(map, typed_text(hotshelf_field(reply, "catalog")));
+    map->is_remote = is_remote;
     map->version = version;
     return 0;
 }

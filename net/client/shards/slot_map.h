@@ -21,6 +21,7 @@ struct mapped_shard {
 
 struct slot_map {
     int64_t version;
+    bool is_remote;         /* it is a far region's, where a leader is only the node to read from */
     uint32_t older_replies; /* in a row */
     size_t count, catalog;
     struct mapped_shard shards[SHARDS_MAX];

@@ -16,7 +16,8 @@ static bool leads_catalog(const struct server *server)
 
 bool errands_take(const struct session *session, const struct command *command)
 {
-    if (!session->server->options.shard || session->routing.is_forwarding ||
+    const struct shard_mailbox *mailbox = session->server->options.shard;
+    if (!mailbox || mailbox->is_remote || session->routing.is_forwarding ||
         wait_has_begun(&session->wait))
         return false;
     return command->opcode == OPCODE_SHARD_DRAIN ||

@@ -51,7 +51,8 @@ static hotshelf_status send_to_leader(const struct routed *routed, int32_t slot,
     if (!shard->is_led || (is_own && shard->leader.id == server->replication.status.node)) {
         shard_mailbox_want_map(server->options.shard);
         return refusal_set(routed->refusal, HOTSHELF_CLUSTERDOWN,
-                           "shard %s, which has slot %d, has no leader", shard->name, slot);
+                           "shard %s, which has slot %d, has no %s", shard->name, slot,
+                           server->options.shard->is_remote ? "node in this region" : "leader");
     }
     /* As in Redis, an IPv6 address has no brackets. */
     return refusal_set(routed->refusal, HOTSHELF_MOVED, "%d %s:%u", slot,
@@ -149,14 +150,29 @@ static hotshelf_status withhold(const struct routed *routed)
                                        own->trouble.text);
 }
 
+/* A node with --remote takes only the writes that settle its region's promotion. */
+static hotshelf_status screen_remote_write(const struct routed *routed)
+{
+    const struct command *command = routed->request->command;
+    if (routed->session->server->replication.status.is_settling && command->right == RIGHT_SHARD)
+        return HOTSHELF_OK;
+    return refusal_set(routed->refusal, HOTSHELF_CLUSTERDOWN, STANDING_PROMOTED);
+}
+
 hotshelf_status redirect_before(struct routed *routed, hotshelf_status status, bool is_queued)
 {
     const struct session *session = routed->session;
     const struct server *server = session->server;
     const struct command *command = routed->request->command;
-    if (!server->options.shard && !status && command->flags & COMMAND_WRITE && !is_exec(routed))
+    bool is_write = command->flags & COMMAND_WRITE && !is_exec(routed);
+    if (!server->options.shard && !status && is_write)
         return refusal_set(routed->refusal, HOTSHELF_CLUSTERDOWN,
                            "a shard's data is written only under --shard");
+    if (server->options.shard && server->options.shard->is_remote && (status || is_write))
+        return status ? status : screen_remote_write(routed);
+    if (command == &shard_settle && !status)
+        return refusal_set(routed->refusal, HOTSHELF_CONFLICT,
+                           "only a region that is being promoted can be settled");
     if (!server->options.shard || !touches_data(routed) ||
         (command->flags & COMMAND_WRITE && wait_has_begun(&session->wait)))
         return status;

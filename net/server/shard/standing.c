@@ -54,18 +54,27 @@ static bool post_status(struct server *server, const struct shard_state *state, 
 {
     struct shard_status *posted = &server->shard.posted;
     uint64_t log_id = engine_log_end(server->engine)->last.log_id;
+    const struct replication_status *replication = &server->replication.status;
+    bool is_remote = server->options.shard->is_remote;
+    bool is_fresh = is_remote && !(replication->refused_flags & COMMAND_READ);
+    bool is_announced = posted->is_fresh == is_fresh && posted->node == replication->node;
     if (posted->leads == leads && posted->log_id == log_id && posted->has_joined == !!state &&
-        (!state || memcmp(state, &posted->state, sizeof *state) == 0))
+        is_announced && (!state || memcmp(state, &posted->state, sizeof *state) == 0))
         return false;
-    if (state && state->map_version != posted->state.map_version)
+    bool has_new_slots = state && state->map_version != posted->state.map_version;
+    if (has_new_slots)
         blocking_wake_pops(server); /* their keys may have gone elsewhere */
-    *posted = (struct shard_status){leads, state != NULL,
-                                    !state && leads && !engine_has_no_data(server->engine), log_id};
+    *posted = (struct shard_status){
+        leads,   state != NULL,     !state && leads && !engine_has_no_data(server->engine),
+        log_id,  replication->node, server_port(server),
+        is_fresh};
     if (state) {
         posted->state = *state;
         posted->slots = *engine_slots(server->engine);
     }
     shard_mailbox_post_status(server->options.shard, posted);
+    if (is_remote && (has_new_slots || !is_announced))
+        shard_mailbox_want_map(server->options.shard);
     return true;
 }
 
@@ -86,6 +95,18 @@ static int check_slots(const struct shard_map *map, const struct shard_status *o
     return 0;
 }
 
+/* A remote follower's answers are as right as its copy is fresh, whatever its map says. */
+static int judge_remote(struct server *server, struct failure *why)
+{
+    struct server_shard *own = &server->shard;
+    if (own->posted.leads)
+        return fail(why, -1, STANDING_PROMOTED);
+    if (own->posted.state.catalog_version == 0)
+        return fail(why, -1, "this shard has yet to copy the catalog");
+    own->is_admitted = true;
+    return 0;
+}
+
 /*
  * A shard that has been admitted goes on while etcd or the catalog's shard is down. One that has
  * been away must first ask etcd how far the catalog has come.
@@ -97,6 +118,8 @@ static int judge(struct server *server, struct failure *why)
     const struct shard_map *map = server_shard_map(server);
     if (!own->posted.has_joined)
         return fail(why, -1, "this shard has yet to join the cluster");
+    if (server->options.shard->is_remote)
+        return judge_remote(server, why);
     uint8_t number = map ? shard_map_find(map, bytes_of(server->options.shard->name)) : NO_SHARD;
     if (map && (map->cluster != state->cluster || (number != NO_SHARD && number != state->number)))
         return fail(why, -1, "this node's data is another %s",
@@ -147,9 +170,10 @@ void standing_advance(struct server *server)
         return;
     const struct replication_hooks *replication = &server->replication;
     bool leads = replication->ops->leads(replication->self);
-    if (server->options.shard && !leads && !own->redirects_reads)
+    bool redirects_reads = server->options.shard && !leads && !server->options.shard->is_remote;
+    if (redirects_reads && !own->redirects_reads)
         server_revoke_permits(server);
-    own->redirects_reads = server->options.shard && !leads;
+    own->redirects_reads = redirects_reads;
     bool wakes = server->options.shard && update_standing(server, state, leads);
     /* A read sees only what is published, so it is woken a second time for that. */
     if (own->stall_wakes != engine_stall_wakes(server->engine)) {

@@ -6,6 +6,10 @@
 
 #include "net/server/server_state.h"
 
+#define STANDING_PROMOTED                                                                          \
+    "this node has been promoted; once `hotshelf cluster promote` has finished, restart it "       \
+    "without --remote and --follow"
+
 /* Before the first turn. */
 void standing_watch(struct server *server);
 

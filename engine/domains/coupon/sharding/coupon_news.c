@@ -184,7 +184,9 @@ hotshelf_status coupon_take_stated(struct call *call, const void *data)
     hotshelf_status status = HOTSHELF_OK;
     if (ref && !sharding_is_replaced(state, escrow_of(&state->heap, coupon)->born, record->born)) {
         const struct escrow_state *escrow = escrow_of(&state->heap, coupon);
-        if (escrow->defined == record->defined && escrow->born == record->born)
+        /* A catalog that has lost writes uses their versions again. */
+        if (escrow->defined == record->defined && escrow->born == record->born &&
+            !sharding_of(state)->is_after_loss)
             return HOTSHELF_OK;
         if ((status = adopt_pause(call, coupon, record->pause)) ||
             (status = adopt_expiry(call, coupon, record)))

@@ -117,6 +117,7 @@ struct ledger_row ledger_merge(struct ledger_row row, const struct ledger_row *r
     if (report->own.issued < row.own.issued || report->returned < row.returned) {
         /* The shard has lost writes, or this is late. A new order tells it the true totals. */
         row.order += report->obeyed >= row.order;
+        row.need = MIN(row.need, report->need); /* no recall would take back a need's units */
         return row;
     }
     struct ledger_row merged = *report;
