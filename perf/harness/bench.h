@@ -22,6 +22,7 @@ struct settings {
     uint32_t pipeline;
     uint32_t cores; /* for the suite threads to assume; zero for those that there are */
     uint32_t rounds;
+    uint32_t shards; /* of the cluster that the keyed suites run on; zero for a lone server */
     int64_t round_ms;
     uint32_t seed;
     bool skewed;

@@ -102,20 +102,23 @@ void comparison_measure(struct comparison *comparison, struct figure *figure,
     report_add(comparison->settings->report, figure);
 }
 
-void side_start(struct side *side, const struct settings *settings, const char *peer,
-                const char *const *flags)
+void side_init(struct side *side, const struct settings *settings)
 {
     *side = (struct side){
         settings, .random = {0, (uint16_t)settings->seed, (uint16_t)(settings->seed >> 16)}};
+}
+
+void side_start(struct side *side, const struct settings *settings, const char *peer,
+                const char *const *flags)
+{
+    side_init(side, settings);
     target_start(&side->target, peer, settings, flags);
 }
 
 double side_run(struct side *side, struct load load, uint64_t count)
 {
     load.context = side;
-    double rate = side->target.port ? load_run(&side->target, side->settings, &load, count)
-                                    : load_run_handle(&library_linked, side->target.handle,
-                                                      side->settings, &load, count);
+    double rate = load_run(&side->target, side->settings, &load, count);
     if (count)
         target_settle(&side->target);
     return rate;

@@ -52,6 +52,9 @@ void comparison_measure(struct comparison *comparison, struct figure *figure,
                         double (*measure)(struct side *side, const void *context),
                         const void *context);
 
+/* All but its target. */
+void side_init(struct side *side, const struct settings *settings);
+
 /* Starts a side's server, which is hotshelf with those flags unless there is a peer. */
 void side_start(struct side *side, const struct settings *settings, const char *peer,
                 const char *const *flags);

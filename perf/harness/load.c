@@ -209,6 +209,8 @@ static double rate_since(int64_t start_ns, uint64_t count)
 double load_run(const struct target *target, const struct settings *settings,
                 const struct load *load, uint64_t count)
 {
+    if (!target->port)
+        return load_run_handle(&library_linked, target->handle, settings, load, count);
     struct load_run run = {settings, load, .most = count ? count : UINT64_MAX};
     begin(&run, target, settings->pipeline);
     run.end_ns = count ? INT64_MAX : run.start_ns + settings->round_ms * 1000000;

@@ -58,6 +58,7 @@ static inline void load_set(struct load_request *request, const char *command,
 /*
  * Each connection sends a pipeline of requests, and waits for all the replies before the next. Runs
  * for a round's time, or with `count` until that many are answered. Returns replies a second.
+ * A target with no port is loaded through its handle.
  */
 double load_run(const struct target *target, const struct settings *settings,
                 const struct load *load, uint64_t count);

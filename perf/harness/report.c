@@ -59,12 +59,17 @@ void report_begin(struct report *report, const struct settings *settings, const 
 {
     *report = (struct report){settings, path, report_machine(),
                               .figures = g_array_new(false, false, sizeof(struct figure))};
-    report->method = g_strdup_printf(
-        "%u members and %u users, %s keys, %u connections, pipelines of %u, medians of %u rounds "
-        "of %" PRId64 " ms, seed %u",
-        settings->members, settings->users, settings->skewed ? "skewed" : "uniform",
-        settings->connections, settings->pipeline, settings->rounds, settings->round_ms,
-        settings->seed);
+    g_autofree char *load =
+        settings->shards
+            ? g_strdup_printf("%u shards, one handle of the C library with %u requests in flight",
+                              settings->shards, settings->connections * settings->pipeline)
+            : g_strdup_printf("%u connections, pipelines of %u", settings->connections,
+                              settings->pipeline);
+    report->method =
+        g_strdup_printf("%u members and %u users, %s keys, %s, medians of %u rounds "
+                        "of %" PRId64 " ms, seed %u",
+                        settings->members, settings->users, settings->skewed ? "skewed" : "uniform",
+                        load, settings->rounds, settings->round_ms, settings->seed);
     report->servers[0] = settings->running.port
                              ? g_strdup("hotshelf")
                              : g_strconcat("hotshelf ", hotshelf_version(), NULL);

@@ -8,6 +8,8 @@
 #include "perf/harness/report.h"
 #include "perf/harness/server_under_test.h"
 #include "perf/kafka/kafka_bench.h"
+#include "perf/shards/bench_cluster.h"
+#include "perf/shards/keyed_bench.h"
 #include "perf/shards/shards_bench.h"
 #include "perf/sql/sql_bench.h"
 #include "perf/suites/suites.h"
@@ -24,13 +26,14 @@ static const struct suite {
     void (*run)(const struct settings *settings);
     bool has_peers;
     bool takes_running; /* it can use a server that it has not started */
+    void (*run_on_shards)(const struct settings *settings); /* or null */
 } suites[] = {
-    {"board", board_bench, true, true},
+    {"board", board_bench, true, true, keyed_board_bench},
     {"record", record_bench, true},
-    {"claim", claim_bench, true, true},
-    {"page", page_bench, true, true},
+    {"claim", claim_bench, true, true, keyed_claim_bench},
+    {"page", page_bench, true, true, keyed_page_bench},
     {"price", price_bench, true},
-    {"list", list_bench, true, true},
+    {"list", list_bench, true, true, keyed_list_bench},
     {"resp", resp_bench, true},
     {"restart", restart_bench, true},
     {"threads", threads_bench},
@@ -71,6 +74,8 @@ static const struct subcommand bench = {
     "  --connections N  (50)\n"
     "  --pipeline N     requests in flight on each (32)\n"
     "  --cores N        for threads to act as if there were, with some shared\n"
+    "  --shards N       runs board, claim, page and list on a cluster of so many, 1 to 8, with no\n"
+    "                   peer and no latencies. So does --port, if that is a node of a cluster\n"
     "  --arrivals N     requests a second for latencies (half the best peer's top rate)\n"
     "  --rounds N       of each work, alternating between the servers (3)\n"
     "  --round-ms N     (2000)\n"
@@ -135,6 +140,8 @@ static void read_option(struct settings *settings, int flag)
         settings->pipeline = (uint32_t)cli_integer("--pipeline", 1, 512);
     else if (flag == 'C')
         settings->cores = (uint32_t)cli_integer("--cores", 1, 1024);
+    else if (flag == 'S')
+        settings->shards = (uint32_t)cli_integer("--shards", 1, CLUSTER_SHARDS_MAX);
     else if (flag == 'a')
         settings->arrivals = (uint32_t)cli_integer("--arrivals", 1, 10000000);
     else if (flag == 'r')
@@ -161,11 +168,20 @@ static void read_option(struct settings *settings, int flag)
         cli_target_option(&settings->running, flag);
 }
 
+static bool has_chosen_peers(const struct settings *settings)
+{
+    return settings->peer_count > 1 ||
+           (settings->peer_count == 1 && strcmp(settings->peers[0], DEFAULT_PEER) != 0);
+}
+
 static void complete(struct settings *settings)
 {
+    if (settings->shards && (settings->running.port || settings->against || settings->arrivals ||
+                             has_chosen_peers(settings)))
+        exit(cli_error(CLI_UNUSABLE,
+                       "--shards cannot go with --port, --peer, --arrivals or --against"));
     if (settings->against &&
-        (settings->running.port || settings->arrivals || settings->peer_count > 1 ||
-         (settings->peer_count == 1 && strcmp(settings->peers[0], DEFAULT_PEER) != 0)))
+        (settings->running.port || settings->arrivals || has_chosen_peers(settings)))
         exit(cli_error(CLI_UNUSABLE, "--against cannot go with --port, --peer or --arrivals"));
     if (settings->pairs && !settings->against)
         exit(cli_error(CLI_UNUSABLE, "--pairs goes with --against"));
@@ -202,6 +218,7 @@ static struct settings read_settings(int argc, char **argv, const char **report_
         {"host", required_argument, NULL, CLI_FLAG_HOST},
         {"tenant", required_argument, NULL, CLI_FLAG_TENANT},
         {"cores", required_argument, NULL, 'C'},
+        {"shards", required_argument, NULL, 'S'},
         CLI_TLS_FLAGS,
         {0},
     };
@@ -216,8 +233,10 @@ static struct settings read_settings(int argc, char **argv, const char **report_
     if (!settings.running.port &&
         (settings.running.host || settings.running.tenant || settings.running.tls))
         exit(cli_error(CLI_UNUSABLE, "--host, --tls and --tenant go with --port"));
-    if (settings.running.port) {
+    if (settings.running.port || settings.shards)
         settings.peer_count = 0; /* it could not be given the same conditions */
+    if (settings.running.port) {
+        settings.shards = keyed_count_running_shards(&settings);
         snprintf(settings.tag, sizeof settings.tag, "bench-%08x:", g_random_int());
     }
     return settings;
@@ -229,6 +248,14 @@ static void choose(const struct settings *settings, const char *word, bool *chos
     for (size_t i = 0; i < COUNT_OF(suites); i++) {
         bool is_named = word && strcmp(word, suites[i].name) == 0;
         bool can_run = suites[i].takes_running || !settings->running.port;
+        if (settings->shards && !suites[i].run_on_shards) {
+            if (is_named)
+                exit(cli_error(
+                    CLI_UNUSABLE,
+                    "suite %s does not run on a given cluster; board, claim, page and list do",
+                    word));
+            continue;
+        }
         if (is_named && !can_run)
             exit(cli_error(CLI_UNUSABLE, "suite %s starts its own servers, so not with --port",
                            word));
@@ -256,7 +283,7 @@ int main(int argc, char **argv)
     report_begin(settings.report = &report, &settings, report_path);
     for (size_t i = 0; i < COUNT_OF(suites); i++)
         if (chosen[i])
-            suites[i].run(&settings);
+            (settings.shards ? suites[i].run_on_shards : suites[i].run)(&settings);
     report_end(&report);
     return CLI_OK;
 }

@@ -74,6 +74,19 @@ void cluster_balance(struct bench_cluster *cluster)
         cluster_move(cluster, cluster_share(cluster, shard), 0, shard);
 }
 
+void cluster_spread_over_cores(const struct bench_cluster *cluster)
+{
+    size_t cores = MAX(target_cores() - 1, 1);
+    size_t each = MAX(cores / cluster->count, 1);
+    for (size_t shard = 0; shard < cluster->count; shard++) {
+        g_autofree char *path = g_strdup_printf("/proc/%d/task", cluster->shards[shard].target.pid);
+        g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+        VERIFY(threads != NULL);
+        for (const char *name; (name = g_dir_read_name(threads));)
+            target_pin((pid_t)g_ascii_strtoll(name, NULL, 10), shard * each % cores, each);
+    }
+}
+
 hotshelf_value cluster_next_user(struct slot_range slots, uint32_t *number, char text[NAME_SIZE])
 {
     for (;;) {

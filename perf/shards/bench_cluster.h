@@ -30,5 +30,8 @@ struct move_figures cluster_move(struct bench_cluster *cluster, struct slot_rang
 struct slot_range cluster_share(const struct bench_cluster *cluster, size_t shard);
 void cluster_balance(struct bench_cluster *cluster);
 
+/* They start on one core. This shares out all but the load's among them. */
+void cluster_spread_over_cores(const struct bench_cluster *cluster);
+
 /* The next user from `*number` on who is in those slots. Moves `*number` past that one. */
 hotshelf_value cluster_next_user(struct slot_range slots, uint32_t *number, char text[NAME_SIZE]);

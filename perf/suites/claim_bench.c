@@ -12,11 +12,7 @@ void claim_bench(const struct settings *settings)
     comparison_run(&comparison, &(struct work){work, 20, hot_coupon_claims});
     EACH_SIDE (side, &comparison) {
         hot_coupon_verify(side);
-        const struct hot_coupon *claims = side->claims;
-        if (claims->refusals > 0)
-            printf("  %s refused %.1f%% at a user's limit\n",
-                   settings->report->servers[side - comparison.sides],
-                   100 * (double)claims->refusals / (double)(claims->refusals + claims->ids->len));
+        hot_coupon_report_refusals(side, settings->report->servers[side - comparison.sides]);
         hot_coupon_free(side);
     }
     comparison_end(&comparison);

@@ -120,3 +120,11 @@ void hot_coupon_verify(struct side *side)
         VERIFY(held == claims->by_user[user]);
     }
 }
+
+void hot_coupon_report_refusals(const struct side *side, const char *server)
+{
+    const struct hot_coupon *claims = side->claims;
+    if (claims->refusals > 0)
+        printf("  %s refused %.1f%% at a user's limit\n", server,
+               100 * (double)claims->refusals / (double)(claims->refusals + claims->ids->len));
+}

@@ -27,3 +27,6 @@ int64_t hot_coupon_issued(struct side *side);
 void hot_coupon_verify(struct side *side);
 
 void hot_coupon_free(struct side *side);
+
+/* Prints how many of the claims were refused, if any. */
+void hot_coupon_report_refusals(const struct side *side, const char *server);

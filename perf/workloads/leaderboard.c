@@ -64,12 +64,12 @@ static void check_update(void *context, uint32_t member, const hotshelf_value *r
 const struct load leaderboard_updates = {
     .make = make_update, .check = check_update, .prefetch = prefetch_member};
 
-void leaderboard_fill(struct side *side, bool for_redis_benchmark)
+static void fill(struct side *side, const char *name, bool for_redis_benchmark)
 {
     const struct settings *settings = side->settings;
     struct leaderboard *leaderboard = side->leaderboard = g_new(struct leaderboard, 1);
     *leaderboard =
-        (struct leaderboard){bench_tagged(settings, "riders"), bench_tagged(settings, "courier:"),
+        (struct leaderboard){bench_tagged(settings, name), bench_tagged(settings, "courier:"),
                              for_redis_benchmark || side->target.peer,
                              for_redis_benchmark ? REDIS_BENCHMARK_DIGITS : NAME_DIGITS,
                              bench_new_model(settings->members, sizeof(struct courier))};
@@ -77,6 +77,16 @@ void leaderboard_fill(struct side *side, bool for_redis_benchmark)
     if (!leaderboard->is_set)
         target_call(&side->target, "BOARD.DEFINE %s SCALE 0", leaderboard->board);
     side_run(side, (struct load){.make = make_member, .check = check_update}, settings->members);
+}
+
+void leaderboard_fill(struct side *side, bool for_redis_benchmark)
+{
+    fill(side, "riders", for_redis_benchmark);
+}
+
+void leaderboard_fill_named(struct side *side, const char *name)
+{
+    fill(side, name, false);
 }
 
 void leaderboard_fill_board(struct side *side)

@@ -21,6 +21,9 @@ void leaderboard_fill(struct side *side, bool for_redis_benchmark);
 void leaderboard_fill_board(struct side *side);
 void leaderboard_fill_set(struct side *side);
 
+/* For one of several boards on the same target. */
+void leaderboard_fill_named(struct side *side, const char *name);
+
 /* Works out the ranks that reads are checked against, until the next update. */
 void leaderboard_rank_model(struct side *side);
 

@@ -76,6 +76,24 @@ static void check_step(void *context, uint32_t subject, const hotshelf_value *re
     VERIFY(value_is(reply, "OK") || hotshelf_field(reply, "id"));
 }
 
+/* A change of the catalog waits for every shard, so they go a page at a time, in transactions. */
+static void fill_catalog(struct side *side, uint32_t coupons)
+{
+    hotshelf *handle = side->target.handle;
+    for (uint32_t first = 0; first < coupons; first += PAGE_COUPONS) {
+        VERIFY(hotshelf_send(handle, "MULTI", NULL, 0) == 0);
+        for (uint32_t i = 0; i < 2 * PAGE_COUPONS; i++) {
+            struct load_request request;
+            make_step(side, first + i / 2, (int)(i % 2), &request);
+            VERIFY(hotshelf_send(handle, request.command, request.args, request.count) == 0);
+        }
+        VERIFY(hotshelf_send(handle, "EXEC", NULL, 0) == 0);
+        for (uint32_t i = 0; i < 2 * PAGE_COUPONS + 2; i++)
+            if (hotshelf_receive(handle, &(const hotshelf_value *){NULL}))
+                bench_fail("%s", hotshelf_message(handle));
+    }
+}
+
 void store_pages_fill(struct side *side)
 {
     struct target *target = &side->target;
@@ -86,7 +104,12 @@ void store_pages_fill(struct side *side)
         target_call(target, "CONFIG SET hash-max-listpack-entries 64");
         side->script = target_load_script(target, offer_lua);
     }
-    for (struct filling filling = {side}; filling.step < (target->peer ? 1 : 3); filling.step++)
+    struct filling filling = {side};
+    if (side->settings->shards) {
+        fill_catalog(side, coupons);
+        filling.step = 2;
+    }
+    for (; filling.step < (target->peer ? 1 : 3); filling.step++)
         load_run(target, side->settings, &(struct load){&filling, make_coupon, check_step},
                  coupons);
     target_settle(target);

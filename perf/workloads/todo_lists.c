@@ -158,6 +158,22 @@ static void check_list(void *context, uint32_t driver, const hotshelf_value *rep
     }
 }
 
+static void make_gate(void *context, uint64_t serial, struct load_request *request)
+{
+    (void)serial;
+    struct side *side = context;
+    request->subject = bench_key(side->settings, side->random, side->settings->users);
+    LOAD_SET(request, "TODO.GATE", todo_lists_driver(side, request->names[0], request->subject),
+             WORD("grab"));
+}
+
+static void check_gate(void *context, uint32_t driver, const hotshelf_value *reply)
+{
+    (void)context;
+    VERIFY(reply->type == HOTSHELF_LIST && reply->list.count == (driver % BLOCKED_ONE_IN == 0));
+}
+
+const struct load todo_lists_gates = {.make = make_gate, .check = check_gate};
 const struct load todo_lists_reads = {.make = make_list, .check = check_list};
 const struct load todo_lists_newcomers = {.make = make_newcomers_add,
                                           .check = todo_lists_check_open};

@@ -17,3 +17,6 @@ void todo_lists_check_open(void *context, uint32_t subject, const hotshelf_value
 
 /* Reads of a random driver's list; and additions of three todos each for new drivers. */
 extern const struct load todo_lists_reads, todo_lists_newcomers;
+
+/* Whether a random driver may `grab`. Peers have no equal of it. */
+extern const struct load todo_lists_gates;

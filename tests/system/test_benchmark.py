@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 from servers import BUILD, PROJECT, add_tenant
+from shards import Shards
 
 TINY = "--members 3000 --users 1000 --connections 4 --rounds 1 --round-ms 60".split()
 SHARE = "ranks as a share of PINGs"
@@ -210,6 +211,32 @@ def test_the_suites_of_shards(bench, directory):
     assert figures_of(result, directory) == []
     for figure in ["a claim on a shard", "a move of", "waited for stock", "on 8 shards, sold out exactly"]:
         assert figure in result.stdout
+
+
+ON_SHARDS = ["score update, 64 boards", "rank of a member, 64 boards", "top 100 with scores, 64 boards",
+             "claim on one hot coupon", "store page of 200 coupons", "a driver's todo list", "a driver's gate"]
+
+
+def test_the_keyed_suites_on_a_running_cluster_reach_every_shard(bench, directory):
+    with Shards(directory) as shards:
+        result = bench("--port", shards.start("ab")["b"].leader().port)
+        figures = figures_of(result, directory)
+        assert [figure["work"] for figure in figures] == ON_SHARDS and "2 shards" in result.stdout
+        assert all(figure["servers"][0]["median"] > 0 for figure in figures)
+        for shard in shards:
+            assert sum(kind["open"] for kind in shard("TODO.KINDS")) > 1000
+            assert shard("EVENTS.INFO", "coupon")["newest"] > 0
+
+
+@pytest.mark.thorough
+def test_the_keyed_suites_on_shards_of_their_own(bench, directory):
+    assert [figure["work"] for figure in figures_of(bench("--shards", 3), directory)] == ON_SHARDS
+
+
+def test_a_suite_that_cannot_run_on_shards_says_so(bench):
+    refused = bench("--shards", 2, "restart")
+    assert refused.returncode == 2 and "suite restart does not run on a given cluster" in refused.stderr
+    assert "--shards cannot go with" in bench("--shards", 2, "--arrivals", 5).stderr
 
 
 @pytest.mark.thorough
