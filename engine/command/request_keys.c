@@ -80,6 +80,9 @@ struct bytes request_key(const struct request *request, size_t index)
 
 int32_t request_slot(const struct request *request)
 {
+    const struct key_positions *keys = &request->command->keys;
+    if (keys->last > 0 && keys->last == keys->first && !keys->after && !keys->count_at)
+        return hash_slot_of(request->args[keys->first - 1].text); /* as most commands have */
     struct key_spans spans = find_keys(request);
     int32_t slot = REQUEST_KEYLESS;
     for (size_t i = 0; i < spans.args + spans.items; i++) {

@@ -41,8 +41,7 @@ bool change_log_add(struct change_log *log, struct change change)
         return true;
     }
     if (!change.name.data) {
-        void *key = GSIZE_TO_POINTER((size_t)change.serial << 16 | (size_t)change.domain << 8 |
-                                     change.type);
+        void *key = change_key(&change);
         if (key != log->last.key)
             log->last = (struct latest_change){
                 key, GPOINTER_TO_SIZE(g_hash_table_lookup(log->positions, key))};

@@ -40,6 +40,20 @@ void change_log_end(struct change_log *log);
 /* Returns whether that is new to any reader. */
 bool change_log_add(struct change_log *log, struct change change);
 
+/* Of a change that has no name. */
+static inline void *change_key(const struct change *change)
+{
+    return GSIZE_TO_POINTER((size_t)change->serial << 16 | (size_t)change->domain << 8 |
+                            change->type);
+}
+
+/* If so, adding that change, which has no name, would do nothing. */
+static inline bool change_log_has_just_had(const struct change_log *log,
+                                           const struct change *change)
+{
+    return log->last.key == change_key(change) && log->last.end > log->read_through;
+}
+
 static inline size_t change_log_length(const struct change_log *log)
 {
     return log->changes ? log->changes->len : 0;

@@ -7,16 +7,30 @@ static struct bytes hashed_part(struct bytes key)
     return close && close > open + 1 ? (struct bytes){open + 1, (size_t)(close - open - 1)} : key;
 }
 
-/* CRC-16/XMODEM, which no library of the client's has. The shifts are x^12 + x^5 + 1. */
+/*
+ * CRC-16/XMODEM, which no library of the client's has. The shifts are x^12 + x^5 + 1. The tables
+ * have the CRC of each byte, and of each byte with a zero after it.
+ */
+#define FOLDED(byte) ((byte) ^ (byte) >> 4)
+#define OF_BYTE(byte) ((FOLDED(byte) << 12 ^ FOLDED(byte) << 5 ^ FOLDED(byte)) & 0xffff)
+#define OF_PAIR(byte) ((OF_BYTE(byte) << 8 ^ OF_BYTE(OF_BYTE(byte) >> 8)) & 0xffff)
+#define EACH_4(of, at) of(at), of((at) + 1), of((at) + 2), of((at) + 3)
+#define EACH_16(of, at)                                                                            \
+    EACH_4(of, at), EACH_4(of, (at) + 4), EACH_4(of, (at) + 8), EACH_4(of, (at) + 12)
+#define EACH_64(of, at)                                                                            \
+    EACH_16(of, at), EACH_16(of, (at) + 16), EACH_16(of, (at) + 32), EACH_16(of, (at) + 48)
+#define EACH_256(of) EACH_64(of, 0), EACH_64(of, 64), EACH_64(of, 128), EACH_64(of, 192)
+
+static const uint16_t of_byte[] = {EACH_256(OF_BYTE)};
+static const uint16_t of_pair[] = {EACH_256(OF_PAIR)};
+
 uint16_t hash_slot_of(struct bytes key)
 {
     key = hashed_part(key);
-    uint32_t crc = 0;
-    for (size_t i = 0; i < key.size; i++) {
-        uint32_t byte = (crc >> 8 ^ (uint8_t)key.data[i]) & 0xff;
-        byte ^= byte >> 4;
-        crc = crc << 8 ^ byte << 12 ^ byte << 5 ^ byte;
-    }
+    const uint8_t *bytes = (const uint8_t *)key.data;
+    uint32_t crc = key.size % 2 ? of_byte[bytes[0]] : 0;
+    for (size_t i = key.size % 2; i < key.size; i += 2)
+        crc = of_pair[crc >> 8 ^ bytes[i]] ^ of_byte[(crc & 0xff) ^ bytes[i + 1]];
     return crc % HASH_SLOTS;
 }
 

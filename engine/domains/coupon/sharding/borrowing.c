@@ -26,7 +26,11 @@ hotshelf_status borrowing_spend(struct call *call, const struct coupon *coupon, 
     if (holding >= units) {
         /* Each time that its holding halves, the lender hears at once. */
         int64_t left = holding - units;
-        report(state, coupon, (holding ^ left) > left);
+        bool has_halved = (holding ^ left) > left;
+        const struct change change = {DOMAIN_COUPON, CHANGE_COUPON, coupon->serial};
+        if (has_halved || !state->sharding ||
+            !change_log_has_just_had(&state->sharding->reports, &change))
+            report(state, coupon, has_halved);
         return HOTSHELF_OK;
     }
     size_t before = need_of(state, coupon);
