@@ -20,31 +20,29 @@ static double time_claims(struct side *side, const struct target *other)
     return (double)used_ns / 1000 / side->settings->users;
 }
 
-static void report_cost(struct bench_cluster *cluster, const struct settings *settings)
+static void report_cost(struct bench_cluster *cluster, struct side *lone,
+                        const struct settings *settings)
 {
-    struct side lone;
     struct side *shard = &cluster->shards[1];
-    side_start(&lone, settings, NULL, NULL);
-    hot_coupon_define(&lone);
+    hot_coupon_define(lone);
     hot_coupon_define(shard);
     double lone_us[ROUNDS_MAX];
     double ratios[ROUNDS_MAX];
     for (uint32_t round = 0; round < settings->rounds; round++) {
         bench_progress("claims, round %u", round + 1);
-        lone_us[round] = time_claims(&lone, NULL);
-        target_settle(&lone.target);
+        lone_us[round] = time_claims(lone, NULL);
+        target_settle(&lone->target);
         ratios[round] = 100 * time_claims(shard, &cluster->shards[0].target) / lone_us[round];
         target_settle(&shard->target);
     }
-    hot_coupon_verify(&lone);
+    hot_coupon_verify(lone);
     hot_coupon_verify(shard);
     printf("\na claim on a shard, with the catalog's part: %.0f%% of a lone node's %.2f us of "
            "processor time (%.0f%% to %.0f%%); the goal is 110%%\n",
            bench_median(ratios, settings->rounds), bench_median(lone_us, settings->rounds),
            bench_quantile(ratios, settings->rounds, 0),
            bench_quantile(ratios, settings->rounds, 1));
-    hot_coupon_free(&lone);
-    target_stop(&lone.target);
+    hot_coupon_free(lone);
 }
 
 /* Moves */
@@ -146,8 +144,12 @@ void shards_bench(const struct settings *settings)
     struct bench_cluster cluster;
     cluster_start(&cluster, settings, 3);
     cluster_move(&cluster, ALL_SLOTS, 0, 1);
-    report_cost(&cluster, settings);
+    struct side lone;
+    side_start(&lone, settings, NULL, NULL);
+    report_cost(&cluster, &lone, settings);
+    target_kill(&lone.target);
     report_moves(&cluster, settings);
+    target_stop(&lone.target); /* only now, as freeing its files holds up every sync on the disk */
     hot_coupon_free(&cluster.shards[1]);
     cluster_stop(&cluster);
     report_waits(settings);
