@@ -13,6 +13,7 @@ from regions import Regions
 from servers import PROGRAM, eventually, hotshelf
 from shards import SLOTS, keys_in, slot_of
 from stock_clients import SHARDED_NAMES, Driver, build_drivers
+from test_shard_sources import ranges
 
 MOVING = range(4096, 8192)  # from a to b
 MOVE = MOVING[0], MOVING[-1], "a", "b"
@@ -197,6 +198,8 @@ def cut_target_first_and_source_before_it_deletes(regions):
                                                cut_target_first_and_source_before_it_deletes))
 def test_a_region_that_is_cut_off_in_a_move_is_promoted_with_every_key_once(regions, cut):
     keys = fill(regions)
+    accepted([regions[name]("SOURCE.APPLY", "feed", "p", 0, offset, "SLOTS", first, first + 8191)
+              for name, first, offset in [("a", 0, 5), ("b", 8192, 7)]])
     finding, owner = cut(regions)
     regions.lose_leaders()
     looked = regions.promote()
@@ -212,6 +215,8 @@ def test_a_region_that_is_cut_off_in_a_move_is_promoted_with_every_key_once(regi
     assert set(MOVING) <= regions[owner].slots() and len(regions["a"].slots()) + len(regions["b"].slots()) == SLOTS
     client = regions.client()
     assert scores(client, keys) == list(range(len(keys))) and sum(shard("DBSIZE") for shard in regions) == len(keys)
+    assert {slot: offset for shard in regions for first, last, offset in ranges(shard)
+            for slot in range(first, last + 1)} == {slot: (5, 7, 0)[slot // 8192] for slot in range(SLOTS + 1)}
     assert [word_of(shard("COUPON.CLAIM", "c", next(shard.keys("new")))) for shard in regions] == ["PAUSED"] * 2
     resume(regions)
     assert {word_of(client("COUPON.CLAIM", "c", key)) for key in keys} == {"USER_LIMIT"}

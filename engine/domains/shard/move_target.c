@@ -209,7 +209,7 @@ static int64_t deletion_due_ms(struct writer *writer)
 static hotshelf_status drop_key(struct call *call, size_t domain, struct bytes key, void *context)
 {
     (void)context;
-    if (shard_serves_key(call->view, call->root, key))
+    if (!sharded_form_of(domain)->is_of_all_slots && shard_serves_key(call->view, call->root, key))
         return HOTSHELF_OK; /* after SHARD.SETTLE, the range has slots that stay */
     return sharded_form_of(domain)->drop_key(call, key);
 }

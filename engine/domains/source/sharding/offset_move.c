@@ -107,10 +107,11 @@ static hotshelf_status take_arrived(struct call *call, const void *data)
                   : slot_offsets_put(call, record->source, record->partition, run, HEAP_GROW);
 }
 
-static hotshelf_status drop_offsets(struct call *call, struct bytes source)
+static hotshelf_status clear_offsets(struct call *call, struct bytes source,
+                                     struct slot_range slots)
 {
     g_autoptr(GArray) partitions = list_partitions(call, source);
-    struct offset_run cleared = {moving_slots(call)};
+    struct offset_run cleared = {slots};
     hotshelf_status status = HOTSHELF_OK;
     uint64_t effort = call->writer->effort;
     for (size_t i = 0; i < partitions->len && !status; i++) {
@@ -124,6 +125,21 @@ static hotshelf_status drop_offsets(struct call *call, struct bytes source)
         if (run.offset > 0 || run.slots.last < cleared.slots.last)
             status = slot_offsets_put(call, source, text_at(&copy, 0), cleared, HEAP_DELETE);
     }
+    return status;
+}
+
+/* After SHARD.SETTLE, some of the move's slots stay. */
+static hotshelf_status drop_offsets(struct call *call, struct bytes source)
+{
+    const struct slot_set *served = &shard_tables_of(&call->writer->state)->slots;
+    struct slot_set gone = {0};
+    slot_set_put(&gone, moving_slots(call), true);
+    for (size_t i = 0; i < sizeof gone.bits; i++)
+        gone.bits[i] &= (uint8_t)~served->bits[i];
+    hotshelf_status status = HOTSHELF_OK;
+    struct slot_range slots;
+    for (uint32_t from = 0; !status && slot_set_next(&gone, from, &slots); from = slots.last + 1U)
+        status = clear_offsets(call, source, slots);
     return status;
 }
 
