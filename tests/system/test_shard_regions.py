@@ -13,6 +13,9 @@ from regions import Regions
 from servers import PROGRAM, eventually, hotshelf
 from shards import SLOTS, keys_in, slot_of
 from stock_clients import SHARDED_NAMES, Driver, build_drivers
+from test_console_shards import expect_all
+from test_console_shards import fill as fill_for_console
+from test_restart_in_place import needs_support, restart
 from test_shard_sources import ranges
 
 MOVING = range(4096, 8192)  # from a to b
@@ -161,6 +164,15 @@ def test_stock_clients_read_in_the_far_region_through_moves(regions, directory):
         moving.result()
     eventually(lambda: failures() == [])
     assert [driver.name for driver in drivers if "NOT_FOUND" in driver.log.read_text()] == []
+
+
+@pytest.mark.thorough
+@needs_support
+def test_a_far_node_restarts_in_place_and_its_console_shows_the_region(regions, watch):
+    names = fill_for_console(regions)
+    regions.await_copies("a", "b")
+    restart(regions.far["b"])
+    expect_all(watch(regions.far["b"]), names)
 
 
 def cut_source_first(regions):
