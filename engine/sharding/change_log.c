@@ -41,14 +41,14 @@ bool change_log_add(struct change_log *log, struct change change)
         return true;
     }
     if (!change.name.data) {
-        void *key = change_key(&change);
+        size_t key = change_key(&change);
         if (key != log->last.key)
             log->last = (struct latest_change){
-                key, GPOINTER_TO_SIZE(g_hash_table_lookup(log->positions, key))};
+                key, GPOINTER_TO_SIZE(g_hash_table_lookup(log->positions, GSIZE_TO_POINTER(key)))};
         if (log->last.end > log->read_through)
             return false;
         log->last.end = change_log_length(log) + 1;
-        g_hash_table_insert(log->positions, key, GSIZE_TO_POINTER(log->last.end));
+        g_hash_table_insert(log->positions, GSIZE_TO_POINTER(key), GSIZE_TO_POINTER(log->last.end));
     }
     keep_text(log, &change.name);
     keep_text(log, &change.detail);

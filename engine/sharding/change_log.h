@@ -26,7 +26,7 @@ struct change_log {
     size_t read_through;   /* no reader has seen any from here on */
     size_t limit;
     struct latest_change {
-        void *key;
+        size_t key;
         size_t end;
     } last; /* that was looked up in `positions`: a sale has the same one for each claim */
 };
@@ -41,10 +41,9 @@ void change_log_end(struct change_log *log);
 bool change_log_add(struct change_log *log, struct change change);
 
 /* Of a change that has no name. */
-static inline void *change_key(const struct change *change)
+static inline size_t change_key(const struct change *change)
 {
-    return GSIZE_TO_POINTER((size_t)change->serial << 16 | (size_t)change->domain << 8 |
-                            change->type);
+    return (size_t)change->serial << 16 | (size_t)change->domain << 8 | change->type;
 }
 
 /* If so, adding that change, which has no name, would do nothing. */

@@ -167,8 +167,8 @@ def test_stock_clients_read_in_the_far_region_through_moves(regions, directory):
 
 
 @pytest.mark.thorough
-@needs_support
 def test_a_far_node_restarts_in_place_and_its_console_shows_the_region(regions, watch):
+    needs_support(regions.far["b"])
     names = fill_for_console(regions)
     regions.await_copies("a", "b")
     restart(regions.far["b"])
