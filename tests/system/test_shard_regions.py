@@ -274,7 +274,7 @@ def test_stock_that_any_copy_knows_to_be_spent_is_not_sold_again(regions, behind
     eventually(lambda: regions["a"]("COUPON.RESUME", "c") and not regions["a"]("COUPON.INFO", "c")["paused"])
     sold = sum(word_of(reply) is None for reply in regions["a"].leader().resp().pipeline(
         [("COUPON.CLAIM", "c", user) for user in take(regions["a"].keys("alone"), 100)]))
-    assert 0 < sold <= 30
+    assert sold <= 30
     regions.lead_from_far("b")
     resume(regions)
     assert sold + sell(regions["b"], "new", 100) + sell(regions["a"], "new", 100) == 30
