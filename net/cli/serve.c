@@ -163,7 +163,7 @@ const struct subcommand cli_serve = {
     "  --follow HOST:PORT follow the leader with that relay port, or that port\n"
     "  --remote           follow from another region: never waited for, and promoted only by\n"
     "                     REGION.PROMOTE. --follow may then list several nodes, with commas.\n"
-    "                     With --shard, --etcd and --cluster are those of this region\n"
+    "                     On a shard, give it the --etcd and --cluster of its own region\n"
     "  --follow-as NAME   the tenant to log in to a leader as, with HOTSHELF_TOKEN\n"
     "  --etcd URL,...     elect a leader there, among the nodes of\n"
     "  --cluster NAME     which is also the name for Sentinel clients\n"

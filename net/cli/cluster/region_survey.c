@@ -89,8 +89,7 @@ static int add_best_node(struct region_survey *survey, const struct router *rout
                             : CLI_OK;
 }
 
-/* The catalog waits for every shard that it has lent stock to, so the new cluster needs them all.
- */
+/* The catalog waits for each shard that it has lent stock to, so all of them are needed. */
 static int check_whole(struct region_survey *survey, const struct slot_map *map)
 {
     uint64_t present = 0;

@@ -1,5 +1,4 @@
-/* The copies that a far region has of a cluster's shards: the best of each, and what it may lack.
- */
+/* A far region's copies of a cluster's shards: the best of each, and what it may lack. */
 #pragma once
 
 #include "net/cli/cluster/promotion_plan.h"

@@ -30,8 +30,7 @@ static int refuse_moving(struct router *router)
                          "slots keep moving between shards, so their parts do not add up");
 }
 
-/* A far region's copies are of different instants, so two may have a slot while none has another.
- */
+/* Copies are of different instants, so two may have one slot while none has another. */
 static int read_remote_layout(struct router *router, uint64_t *digest)
 {
     struct slot_set all = {0};

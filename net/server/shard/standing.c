@@ -65,9 +65,14 @@ static bool post_status(struct server *server, const struct shard_state *state, 
     if (has_new_slots)
         blocking_wake_pops(server); /* their keys may have gone elsewhere */
     *posted = (struct shard_status){
-        leads,   state != NULL,     !state && leads && !engine_has_no_data(server->engine),
-        log_id,  replication->node, server_port(server),
-        is_fresh};
+        .leads = leads,
+        .has_joined = state != NULL,
+        .has_data = !state && leads && !engine_has_no_data(server->engine),
+        .log_id = log_id,
+        .node = replication->node,
+        .port = server_port(server),
+        .is_fresh = is_fresh,
+    };
     if (state) {
         posted->state = *state;
         posted->slots = *engine_slots(server->engine);
