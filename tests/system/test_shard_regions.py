@@ -2,7 +2,9 @@
 import collections
 import contextlib
 import itertools
+import json
 import subprocess
+from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -173,6 +175,42 @@ def test_a_far_node_restarts_in_place_and_its_console_shows_the_region(regions, 
     regions.await_copies("a", "b")
     restart(regions.far["b"])
     expect_all(watch(regions.far["b"]), names)
+
+
+@pytest.mark.thorough
+def test_a_regions_map_leaves_out_what_is_damaged_or_misnamed_and_says_so(regions, rng):
+    keys, far_a = fill(regions), regions.far["a"]
+    prefix, whole = "/hotshelf/shop-far/remotes/", regions.far_slots(far_a)
+    good = json.loads(b64decode(regions.etcd.on_prefix("kv/range", prefix)["kvs"][0]["value"]))
+
+    def put(name, value):
+        regions.etcd.members[0].call("kv/put", key=b64encode(f"{prefix}{name}".encode()).decode(),
+                                     value=b64encode(json.dumps(value).encode()).decode())
+
+    def damaged(value):
+        if isinstance(value, dict):
+            return {key: damaged(each) for key, each in value.items()}
+        if rng.random() < 0.1:
+            return rng.choice([None, -1, 63, 64, SLOTS, 2 ** 63 - 1, "", "x" * 99, [], [0], {}])
+        return list(map(damaged, value)) if isinstance(value, list) else value
+
+    for words, change in [("is not hotshelf's", {"shards": [1]}), ("another cluster's data", {"cluster": 5}),
+                          ("--shard disagrees", {"shards": [good["shards"][0] | {"name": "other"}]})]:
+        put("x", good | change)
+        eventually(lambda words=words: words in far_a["shard_error"])
+        assert regions.far_slots(far_a) == whole
+    for number in range(300):
+        put(f"x{number}", damaged(good))
+    put("xx", "the last")
+    eventually(lambda: "remotes/xx in etcd" in far_a["shard_error"])
+    accepted([far_a("CLUSTER", word) for word in ("SLOTS", "SHARDS", "NODES", "MAP")])
+    regions.etcd.delete(f"{prefix}x")
+    eventually(lambda: all(not node["shard_error"] and regions.far_slots(node) == whole
+                           for node in regions.far.values()))
+    assert scores(library(regions, far_a), keys) == list(range(len(keys)))
+    stray = regions.far_node("stray", "a", "--cluster", "shop", "--remote", "--follow", regions["a"].leader().address)
+    stray.start()
+    eventually(lambda: "a region needs a name of its own" in stray["shard_error"])
 
 
 def cut_source_first(regions):
