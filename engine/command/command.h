@@ -219,7 +219,6 @@ struct command {
     uint16_t flags;
     bool is_audited;   /* the server logs who runs it, as it does an administrator's: see audit.h */
     bool is_emergency; /* a catalog write that each shard runs itself, if the catalog's is down */
-    bool is_unsharded; /* a shard refuses it */
     uint32_t right;    /* optional: the one that a tenant needs, in place of its domain's */
     enum command_route route;
     struct key_positions keys;

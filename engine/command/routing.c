@@ -44,9 +44,6 @@ static hotshelf_status check_each_key(struct call *call, bool writes)
 hotshelf_status routing_check(struct call *call)
 {
     const struct request *request = call->request;
-    if (request->command->is_unsharded)
-        return REFUSE(call, HOTSHELF_CONFLICT, "%s does not work on a sharded cluster",
-                      request->command->name);
     if (request->command->route == ROUTE_CATALOG)
         return check_catalog(call);
     /* One that has begun big work is only here for the outcome. */

@@ -55,9 +55,8 @@ static struct shard_tables *edit_tables(struct state *state)
     return state->root->shard ? heap_edit(&state->heap, shard->tables) : NULL;
 }
 
-static bool apply_slots(struct state *state, const void *data)
+bool shard_put_slots(struct state *state, const struct slots_changed *fact)
 {
-    const struct slots_changed *fact = data;
     struct shard_tables *tables = edit_tables(state);
     if (tables)
         slot_set_put(&tables->slots,
@@ -65,14 +64,6 @@ static bool apply_slots(struct state *state, const void *data)
                      fact->are_served);
     return tables != NULL;
 }
-
-static const struct fact_field slots_fields[] = {
-    FACT_NUMBER(struct slots_changed, first, 0, HASH_SLOTS - 1),
-    FACT_NUMBER(struct slots_changed, last, 0, HASH_SLOTS - 1),
-    FACT_NUMBER(struct slots_changed, are_served, 0, 1),
-};
-
-const struct fact_type slots_changed = {0x14, FIELDS(slots_fields), apply_slots};
 
 static bool apply_ended(struct state *state, const void *data)
 {

@@ -27,7 +27,10 @@ struct arrival {
     int64_t after[ORDERED_TOPICS], through[ORDERED_TOPICS];
 };
 
-extern const struct fact_type slots_changed, move_ended, slots_arrived;
+extern const struct fact_type move_ended, slots_arrived;
+
+/* For applying the fact of that name, which the domain `shard` has. False on a lone node. */
+bool shard_put_slots(struct state *state, const struct slots_changed *fact);
 
 /* Emits shard_changed. */
 hotshelf_status shard_store(struct call *call, const struct shard_state *next);

@@ -42,7 +42,9 @@ struct sharding {
     struct change_log reports;
     int64_t reported_through, reported_ms, reported_era;
     bool must_report;
-    GHashTable *needs; /* how many units stalled claims want, by the coupon's serial */
+    int64_t whole_through, whole_ms; /* of the last report that left no change out */
+    int64_t confirmed_ms; /* when the last such report that the catalog has taken was made */
+    GHashTable *needs;    /* how many units stalled claims want, by the coupon's serial */
 
     struct transfer *transfer; /* of the move that it is the source of, or null */
     int64_t page_taken_ms;     /* as a target */

@@ -11,6 +11,7 @@ const char *const mirror_table_words[] = {
 const char *mirror_type_word(enum mirror_table type)
 {
     static const char *const notices[MIRROR_TYPES - MIRROR_TABLES] = {
-        "mirror.begun", "ids.skipped", "scope.changed", "period.changed", "period.follows"};
+        "mirror.begun",   "ids.skipped",   "scope.changed", "period.changed",
+        "period.follows", "slots.changed", "slots.arrived", "catalog.changed"};
     return type < MIRROR_TABLES ? mirror_table_words[type] : notices[type - MIRROR_TABLES];
 }

@@ -100,12 +100,3 @@ hotshelf *cli_target_route_all(const struct cli_target *target, const char *shar
     exit(cli_error(CLI_UNUSABLE,
                    "--attach reaches only one shard of this cluster; give --port or --nodes"));
 }
-
-hotshelf *cli_target_open_unsharded(const struct cli_target *target, const char *subcommand)
-{
-    hotshelf *handle = cli_target_route(target, NULL);
-    if (!routing_router(handle) && !is_attached_to_shard(target, handle))
-        return handle;
-    hotshelf_close(handle);
-    exit(cli_error(CLI_UNUSABLE, "`hotshelf %s` does not work on a sharded cluster", subcommand));
-}

@@ -78,6 +78,3 @@ hotshelf *cli_target_route(const struct cli_target *target, const char *shard);
 
 /* The same for work that needs all the data, which an attachment to a shard does not reach. */
 hotshelf *cli_target_route_all(const struct cli_target *target, const char *shard);
-
-/* As cli_target_open(), for a subcommand that does not work on a sharded cluster. */
-hotshelf *cli_target_open_unsharded(const struct cli_target *target, const char *subcommand);

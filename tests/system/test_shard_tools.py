@@ -86,7 +86,7 @@ def test_files_go_in_and_come_out_of_a_cluster_as_of_one_node(directory, server)
         assert json.loads(succeed("call", *at(b), "SHARD.INFO"))["number"] == 1
         assert json.loads(succeed("call", *at(b), "--shard", "a", "SHARD.INFO"))["number"] == 0
         assert "one shard" in refused("import", "todos", output, "--attach", b.leader().dir)
-        assert "sharded cluster" in refused("sql", "sync", "--db", f"sqlite:{directory}/mirror", *at(a))
+        assert "one shard" in refused("sql", "sync", "--db", f"sqlite:{directory}/mirror", "--attach", a.leader().dir)
 
         shards.move(0, 9, "a", "b")
         assert "slots moved: 10\n" in succeed("cluster", "rebalance", *at(a))

@@ -190,12 +190,6 @@ def test_an_erasure_reaches_the_boards_of_every_shard(cluster):
 
 
 @shared
-def test_connectors_commands_are_refused(cluster):
-    for command in [("MIRROR.BEGIN", "sql")]:
-        assert said(cluster["a"](*command)) == ("CONFLICT", f"{command[0]} does not work on a sharded cluster")
-
-
-@shared
 def test_a_bad_move_is_refused(cluster):
     for arguments, word in [((0, 9, "nowhere"), "NOT_FOUND"), ((0, 9, "a"), "INVALID"), ((0, 6000, "b"), "CONFLICT")]:
         assert word_of(cluster["a"]("SHARD.MOVE", *arguments)) == word

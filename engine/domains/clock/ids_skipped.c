@@ -23,6 +23,8 @@ static bool apply_skipped(struct state *state, const void *data)
         topics_skip(state, (uint64_t)fact->count);
     if (fact->count > 0 && changes_are_wanted(state))
         changes_skip(state, (uint64_t)fact->count);
+    if (fact->count > 0 && shard_owns_catalog(state))
+        changes_note_catalog(state);
     return true;
 }
 

@@ -1,6 +1,8 @@
 #include "engine/domains/shard/move_source.h"
 
+#include "engine/domains/events/model/changes.h"
 #include "engine/domains/shard/arrivals.h"
+#include "engine/domains/shard/mirror_handover.h"
 #include "engine/domains/shard/move_pages.h"
 #include "engine/domains/shard/move_target.h"
 #include "engine/domains/shard/shard_commands.h"
@@ -27,11 +29,11 @@ hotshelf_status move_begin(struct call *call, struct slot_range slots, int64_t t
         slot_set_count(&shard_tables_of(state)->slots, slots) != slots.last - slots.first + 1U)
         return REFUSE(call, HOTSHELF_CONFLICT, "this shard does not have all of slots %u to %u",
                       slots.first, slots.last);
-    hotshelf_status status = move_check_possible(call);
     /* By the time, so that a shard which has lost writes uses no id again. */
     next.last_move = MAX(next.last_move + 1, call->now_ms);
     next.move = (struct move){next.last_move, MOVE_COPYING, target, slots.first, slots.last};
-    if (status || (status = shard_store(call, &next)))
+    hotshelf_status status = shard_store(call, &next);
+    if (status)
         return status;
     transfer_begin(call->writer, &next.move);
     sharding_of(state)->progress = (struct move_result){next.move};
@@ -117,7 +119,8 @@ static hotshelf_status take_decision(struct call *call, const struct outcome *ou
     struct shard_state next = *shard_of(state);
     next.move.stage = MOVE_RELEASED;
     next.map_version = MAX(next.map_version, outcome->decision.map_version);
-    hotshelf_status status = shard_store(call, &next);
+    hotshelf_status status = writer_emit(call, changes_are_wanted(state) ? HEAP_DELETE : HEAP_FREE,
+                                         &shard_changed, &next);
     if (status)
         return status;
     writer_add(call, &slots_changed,
@@ -210,6 +213,7 @@ static hotshelf_status send_verdict(struct call *call)
                               {call->root->last_grant, call->root->last_run}};
     arrivals_read_event_ids(call, verdict.events);
     struct message inherited = {0};
+    mirrors_put_inherited(call, &inherited);
     arrivals_put_inherited(call, &inherited);
     hotshelf_status status =
         envelope_send(call, shard->move.peer, &move_verdict, &verdict, &inherited.bytes);

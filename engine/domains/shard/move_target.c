@@ -1,8 +1,8 @@
 #include "engine/domains/shard/move_target.h"
 
-#include "engine/domains/events/model/changes.h"
 #include "engine/domains/shard/arrivals.h"
 #include "engine/domains/shard/key_scan.h"
+#include "engine/domains/shard/mirror_handover.h"
 #include "engine/values/uint48.h"
 
 #include <inttypes.h>
@@ -48,14 +48,6 @@ static hotshelf_status answer(struct call *call, int64_t id, int64_t pages)
     return envelope_answer(call, &move_answer, &(struct move_answer){id, pages}, NULL);
 }
 
-hotshelf_status move_check_possible(struct call *call)
-{
-    if (changes_are_wanted(&call->writer->state))
-        return REFUSE(call, HOTSHELF_CONFLICT,
-                      "slots cannot move while a mirror follows the shard; EVENTS.FORGET it first");
-    return HOTSHELF_OK;
-}
-
 static bool has_parked(struct view *view, const struct packed_lists *lists)
 {
     return deadline_index_at(view, &lists->deadlines, 0).time == DEADLINE_PARKED;
@@ -70,7 +62,7 @@ static hotshelf_status check_new_import(struct call *call, const struct page_hea
         return REFUSE(call, HOTSHELF_CONFLICT, "the target serves some of these slots already");
     if (has_parked(call->view, &call->root->todos) || has_parked(call->view, &call->root->wallets))
         return REFUSE(call, HOTSHELF_TRYAGAIN, "the target is behind with deadlines");
-    return move_check_possible(call);
+    return HOTSHELF_OK;
 }
 
 static hotshelf_status discard(struct call *call)
@@ -150,8 +142,9 @@ static hotshelf_status activate(struct call *call, const struct envelope *envelo
                                 const struct verdict *verdict, struct bytes records)
 {
     struct state *state = &call->writer->state;
-    hotshelf_status status = arrivals_inherit(call, records);
-    if (status || (status = sharding_catch_up_with(call, envelope->time_ms)) ||
+    hotshelf_status status = mirrors_inherit(call, &records);
+    if (status || (status = arrivals_inherit(call, records)) ||
+        (status = sharding_catch_up_with(call, envelope->time_ms)) ||
         (status = writer_step(call, HEAP_DELETE)))
         return status;
     struct arrival arrival = arrivals_next(call, envelope->from, verdict->events);

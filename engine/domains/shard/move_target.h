@@ -34,8 +34,5 @@ hotshelf_status move_take_verdict(struct call *call, const struct envelope *enve
 /* Discards an import that is not confirmed, and whose source has gone silent. */
 hotshelf_status move_expire_import(struct call *call);
 
-/* Refuses if this shard has anything that a move cannot take along. */
-hotshelf_status move_check_possible(struct call *call);
-
 /* Removes the keys of a move that are another shard's, at either end, and then ends the move. */
 extern const struct task move_deletion_task;

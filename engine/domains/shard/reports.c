@@ -36,6 +36,8 @@ static void take_receipt(struct sharding *sharding, struct bytes answer)
         return;
     if (receipt.era != sharding->reported_era)
         change_log_end(&sharding->reports);
+    else if (receipt.through == sharding->whole_through)
+        sharding->confirmed_ms = sharding->whole_ms;
     sharding->reported_era = receipt.era;
     sharding->reported_through = MAX(sharding->reported_through, receipt.through);
 }
@@ -63,6 +65,10 @@ static hotshelf_status send_report(struct call *call)
     }
     sharding->must_report = (size_t)head.through < change_log_length(log);
     sharding->reported_ms = call->writer->steady_ms;
+    if (!sharding->must_report) {
+        sharding->whole_through = head.through;
+        sharding->whole_ms = sharding->reported_ms;
+    }
     /* The pauses that it has made by itself must get there first. */
     head.catalog_version = sharding->must_report ? 0 : shard_of(state)->catalog_version;
     hotshelf_status status =
@@ -79,6 +85,7 @@ hotshelf_status reports_next(struct call *call, const struct outcome *outcome)
     sharding->must_report |= outcome->failure.data != NULL;
     if (courier_open_log(call, &sharding->reports)) {
         sharding->reported_through = 0;
+        sharding->whole_through = UNSET;
         sharding->must_report = true;
     }
     bool has_changes = (size_t)sharding->reported_through < change_log_length(&sharding->reports);
@@ -86,6 +93,14 @@ hotshelf_status reports_next(struct call *call, const struct outcome *outcome)
     if (sharding->must_report || quiet_ms >= (has_changes ? REPORT_EVERY_MS : IDLE_WAIT_MS))
         return send_report(call);
     return courier_wait(call, REPORT_EVERY_MS);
+}
+
+int64_t reports_lag_ms(struct writer *writer)
+{
+    const struct sharding *sharding = sharding_of(&writer->state);
+    bool has_all = sharding->reports.id &&
+                   (size_t)sharding->reported_through == change_log_length(&sharding->reports);
+    return has_all ? 0 : MAX(writer->steady_ms - sharding->confirmed_ms, 1);
 }
 
 static bool is_older(const struct peer *peer, const struct report_head *head)

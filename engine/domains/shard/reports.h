@@ -18,3 +18,6 @@ extern const struct fact_type report_head;
 hotshelf_status reports_next(struct call *call, const struct outcome *outcome);
 hotshelf_status reports_take(struct call *call, const struct envelope *envelope,
                              const struct report_head *head, struct bytes records);
+
+/* The catalog's shard has had reports of all the changes here that are older than this. */
+int64_t reports_lag_ms(struct writer *writer);

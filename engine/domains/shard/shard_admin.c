@@ -1,6 +1,8 @@
 /* SHARD.JOIN, SHARD.MOVE, SHARD.INFO and SHARD.ARRIVALS. */
 #include "engine/command/rights.h"
+#include "engine/domains/shard/mirror_handover.h"
 #include "engine/domains/shard/move_source.h"
+#include "engine/domains/shard/reports.h"
 #include "engine/domains/shard/shard_commands.h"
 #include "engine/sharding/shard_facts.h"
 #include "engine/values/topic.h"
@@ -127,12 +129,14 @@ static hotshelf_status info(struct call *call)
     const struct shard_state *shard = shard_of(state);
     if (!shard)
         return REFUSE(call, HOTSHELF_CLUSTERDOWN, "this node is no shard of a cluster");
-    reply_map(call->reply, 6);
+    reply_map(call->reply, 8);
     reply_field_integer(call->reply, "number", shard->number);
     reply_field_integer(call->reply, "slots",
                         slot_set_count(&shard_tables_of(state)->slots, ALL_SLOTS));
     reply_field_integer(call->reply, "is_catalog", shard_owns_catalog(state));
     reply_field_integer(call->reply, "catalog_version", shard->catalog_version);
+    reply_field_integer(call->reply, "unreported_ms", reports_lag_ms(call->writer));
+    reply_field_integer(call->reply, "log", (int64_t)(call->writer->log.end.last.log_id >> 2));
     reply_moves(call->reply, &shard->move, state->sharding);
     return HOTSHELF_OK;
 }

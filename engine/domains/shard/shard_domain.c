@@ -1,4 +1,5 @@
 /* Lists the commands, facts and tasks of shards for the rest of the engine. */
+#include "engine/domains/shard/mirror_handover.h"
 #include "engine/domains/shard/move_pages.h"
 #include "engine/domains/shard/move_target.h"
 #include "engine/domains/shard/shard_commands.h"

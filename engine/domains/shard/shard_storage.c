@@ -1,6 +1,7 @@
 #include "engine/domains/shard/shard_storage.h"
 
 #include "engine/checkpoint/saver.h"
+#include "engine/domains/shard/mirror_handover.h"
 #include "engine/sharding/shard_facts.h"
 
 #define SLOTS_PER_VISIT 2048 /* so that one visit's records fit, however the slots are split */

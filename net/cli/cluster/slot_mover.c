@@ -225,7 +225,7 @@ static int64_t longest_lag(const hotshelf_value *consumers)
 static int count_unread(struct router *router, size_t place, int64_t *unread)
 {
     *unread = 0;
-    for (size_t topic = 0; topic < TOPIC_CHANGE; topic++) {
+    for (size_t topic = 0; topic < TOPICS; topic++) {
         const hotshelf_value *info;
         hotshelf_value name = typed_word(topic_words[topic]);
         int result = router_call(router, place, "EVENTS.INFO", &name, 1, &info);

@@ -1,8 +1,8 @@
 # The program hotshelf-sql, which `hotshelf sql` runs. The server links no SQL library.
 hotshelf_folder(APART
-    SOURCES collection.c copier.c copying.c differences.c follower.c history.c mirror.c query.c
-        registration.c restore.c restore_boards.c restore_coupons.c restorer.c server.c sorter.c sync.c
-        syncing.c verify.c)
+    SOURCES collection.c copier.c copying.c follower.c history.c merging.c mirror.c query.c
+        registration.c restore.c restore_boards.c restore_coupons.c restorer.c server.c shards.c
+        sync.c syncing.c verify.c)
 
 add_executable(hotshelf-sql sql_main.c)
 target_link_libraries(hotshelf-sql PRIVATE net_connectors_sql net_connectors_tables

@@ -1,5 +1,7 @@
 #include "net/connectors/sql/collection.h"
 
+#include "net/connectors/sql/shards.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -69,9 +71,10 @@ static bool take_members(struct paging *paging, const hotshelf_value *page, int6
 static bool read_set(struct paging *paging, hotshelf_value name)
 {
     const hotshelf_value *reply;
-    if (!SERVER_CALL(paging->mirror, &reply, "PEXPIRETIME", name))
+    if (!server_ask_of_key(paging->mirror, "PEXPIRETIME", name, &reply))
         return false;
-    if (reply->integer < -1) /* there is no such key */
+    paging->is_gone = !reply;
+    if (!reply || reply->integer < -1) /* there is no such key */
         return true;
     const hotshelf_value head[] = {
         name, reply->integer < 0 ? (hotshelf_value){0}
@@ -235,6 +238,12 @@ static bool take_keys(struct paging *paging, const hotshelf_value *page, int64_t
     return true;
 }
 
+static bool is_wanted(const struct listing *listing, size_t position)
+{
+    return listing->kind == COLLECTION_SCOPE ||
+           server_covers(listing->mirror, row_list_at(&listing->found, position));
+}
+
 static bool visit_found(struct listing *listing, size_t position, collection_visitor *visit)
 {
     const hotshelf_value *row = row_list_at(&listing->found, position);
@@ -246,7 +255,7 @@ static bool visit_page(struct paging *paging)
     struct listing *listing = paging->context;
     bool is_well = true;
     for (size_t i = 0; i < listing->found.count && is_well; i++)
-        is_well = visit_found(listing, i, listing->tour->visit);
+        is_well = !is_wanted(listing, i) || visit_found(listing, i, listing->tour->visit);
     row_list_clear(&listing->found);
     return is_well;
 }
@@ -276,14 +285,14 @@ static bool take_nothing(const struct table *table, const hotshelf_value *row, v
 bool collection_is_served(struct mirror *mirror, const struct collection *collection,
                           bool *is_there)
 {
-    const hotshelf_value *reply;
+    const hotshelf_value *reply = NULL;
     struct paging paging = server_scan(mirror, MIRROR_PERIODS, take_nothing, is_there);
     *is_there = false;
-    if (collection->kind == COLLECTION_PERIOD)
-        return read_period(&paging, MIRROR_PERIODS, collection);
-    if (!SERVER_CALL(mirror, &reply, "EXISTS", collection->name))
+    bool is_period = collection->kind == COLLECTION_PERIOD;
+    if (is_period ? !read_period(&paging, MIRROR_PERIODS, collection)
+                  : !server_ask_of_key(mirror, "EXISTS", collection->name, &reply))
         return false;
-    *is_there = reply->integer > 0;
+    *is_there |= !server_covers(mirror, &collection->name) || (reply && reply->integer > 0);
     return true;
 }
 
@@ -314,6 +323,8 @@ static bool visit_mirrors(struct listing *listing)
         for (size_t i = 0; i < listing->found.count; i++) {
             const hotshelf_value *row = row_list_at(&listing->found, i);
             bool is_there;
+            if (!is_wanted(listing, i))
+                continue;
             if (!collection_is_served(listing->mirror,
                                       &(struct collection){listing->kind, row[0], row[1]},
                                       &is_there) ||
@@ -325,16 +336,27 @@ static bool visit_mirrors(struct listing *listing)
     return true;
 }
 
-/* The topic tells of a period that the server no longer has, but not of such a set. */
+/*
+ * The topic tells of a period that the server no longer has, but not of such a set. SCAN does not
+ * say which slots it has gone through, so that is asked afterwards.
+ */
+static bool visit_shards(struct mirror *mirror, void *context)
+{
+    struct listing *listing = context;
+    listing->kind = COLLECTION_PERIOD;
+    bool is_well =
+        visit_servers(listing) && (listing->tour->only_changing || visit_mirrors(listing));
+    listing->kind = COLLECTION_SET;
+    return is_well && visit_servers(listing) &&
+           server_read_info(mirror, &(struct server_info){0}) && visit_mirrors(listing);
+}
+
 bool collections_visit(struct mirror *mirror, const struct collection_tour *tour)
 {
-    struct listing listing = {mirror, tour, .found = row_list_new(2)};
-    bool is_well = tour->only_changing || visit_servers(&listing);
-    listing.kind = COLLECTION_PERIOD;
-    is_well =
-        is_well && visit_servers(&listing) && (tour->only_changing || visit_mirrors(&listing));
-    listing.kind = COLLECTION_SET;
-    is_well = is_well && visit_servers(&listing) && visit_mirrors(&listing);
+    struct listing listing = {mirror, tour, COLLECTION_SCOPE, row_list_new(2)};
+    mirror_choose(mirror, mirror->catalog);
+    bool is_well = (tour->only_changing || visit_servers(&listing)) &&
+                   shards_cover(mirror, visit_shards, &listing);
     row_list_free(&listing.found);
     return is_well;
 }

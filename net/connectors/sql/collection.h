@@ -22,13 +22,13 @@ struct digest {
 
 bool digest_take(const struct table *table, const hotshelf_value *row, void *digest);
 
-/* `*is_gone` means that it has left the server, which an empty one has not. */
+/* `*is_gone` means that it has left the server or this shard, which an empty one has not. */
 bool collection_read_server(struct mirror *mirror, const struct collection *collection,
                             row_taker *take, void *context, bool *is_gone);
 bool collection_read_mirror(struct mirror *mirror, const struct collection *collection,
                             row_taker *take, void *context);
 
-/* For a period or a set. */
+/* For a period or a set, during a tour. One that has moved to another shard counts as there. */
 bool collection_is_served(struct mirror *mirror, const struct collection *collection,
                           bool *is_there);
 

@@ -1,6 +1,6 @@
 #include "net/connectors/sql/copier.h"
 
-#include "net/connectors/sql/sorter.h"
+#include "net/connectors/tables/sorter.h"
 #include "net/io/time.h"
 
 #define REST_FACTOR 10
@@ -31,7 +31,8 @@ static gboolean is_same_collection(const void *left, const void *right)
 void copier_init(struct copier *copier, struct mirror *mirror)
 {
     *copier = (struct copier){
-        mirror, g_hash_table_new_full(hash_collection, is_same_collection, g_free, NULL)};
+        mirror, g_hash_table_new_full(hash_collection, is_same_collection, g_free, NULL),
+        .arrived_id = UNSET};
 }
 
 void copier_free(struct copier *copier)
@@ -42,6 +43,13 @@ void copier_free(struct copier *copier)
 void copier_clear(struct copier *copier)
 {
     g_hash_table_remove_all(copier->known);
+    *copier = (struct copier){copier->mirror, copier->known, .arrived_id = UNSET};
+}
+
+void copier_note_arrival(struct copier *copier, struct slot_range slots, int64_t settled_id)
+{
+    slot_set_put(&copier->arrived, slots, true);
+    copier->arrived_id = MIN(copier->arrived_id, settled_id);
 }
 
 void copier_note_stale(struct copier *copier, const struct collection *collection,
@@ -80,7 +88,7 @@ void copier_note_fresh(struct copier *copier, hotshelf_value board, const hotshe
 
 int64_t copier_settled_id(const struct copier *copier)
 {
-    int64_t settled_id = UNSET;
+    int64_t settled_id = copier->arrived_id;
     GHashTableIter each;
     g_hash_table_iter_init(&each, copier->known);
     for (void *copy; g_hash_table_iter_next(&each, &copy, NULL);)
@@ -127,7 +135,7 @@ static bool read_collection(struct mirror *mirror, const struct collection *coll
         return false;
     reading->time_ms = info.time_ms;
     *is_put_off =
-        collection->kind == COLLECTION_PERIOD && info.board_dropped > mirror->state.change_id;
+        collection->kind == COLLECTION_PERIOD && info.board_dropped > mirror->shard->at.change_id;
     *is_copyable = !is_gone && !*is_put_off;
     return true;
 }
@@ -158,7 +166,7 @@ static bool copy_large(struct mirror *mirror, const struct collection *collectio
     bool is_well = mirror_commit(mirror);
     mirror->state.copying_rows = 0;
     struct sorter sorter;
-    sorter_init(&sorter, mirror, reading->body);
+    sorter_init(&sorter, &mirror->database.failure, reading->body);
     reading->sorter = &sorter;
     bool is_copyable;
     is_well = is_well && read_collection(mirror, collection, reading, is_put_off, &is_copyable) &&
@@ -203,7 +211,27 @@ bool copier_has_due(const struct copier *copier)
     for (void *copy; g_hash_table_iter_next(&each, &copy, NULL);)
         if (is_due(copy, false, now_ms))
             return true;
-    return false;
+    return copier->arrived_id != UNSET;
+}
+
+static bool take_arrived(const struct table *table, const hotshelf_value *row, void *context)
+{
+    (void)table;
+    struct copier *copier = context;
+    if (slot_set_has(&copier->arrived, hash_slot_of(decoded_bytes(row))))
+        copier_note_stale(copier, &(struct collection){COLLECTION_PERIOD, row[0], row[1]},
+                          copier->arrived_id);
+    return true;
+}
+
+/* A board that has moved on is the next shard's to tell of. */
+static bool list_arrived(struct copier *copier)
+{
+    struct paging scan = server_scan(copier->mirror, MIRROR_PERIODS, take_arrived, copier);
+    if (copier->arrived_id != UNSET && !server_page(&scan))
+        return false;
+    *copier = (struct copier){copier->mirror, copier->known, .arrived_id = UNSET};
+    return true;
 }
 
 static int compare_by_notice(const void *a, const void *b)
@@ -215,6 +243,8 @@ static int compare_by_notice(const void *a, const void *b)
 
 bool copier_copy_stale(struct copier *copier, bool is_urgent)
 {
+    if (!list_arrived(copier))
+        return false;
     g_autoptr(GList) all = g_list_sort(g_hash_table_get_keys(copier->known), compare_by_notice);
     int64_t began_ms = time_steady_ms();
     for (const GList *link = all; link; link = link->next) {

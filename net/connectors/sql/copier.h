@@ -1,6 +1,7 @@
 /*
- * Copies collections, and knows which ones the topic has said are out of date. That list is only in
- * memory. It is safe there because no notice is acknowledged until its copy has been committed.
+ * Copies a shard's collections, and knows which ones the topic has said are out of date. That list
+ * is only in memory. It is safe there because no notice is acknowledged until its copy has been
+ * committed.
  */
 #pragma once
 
@@ -9,6 +10,8 @@
 struct copier {
     struct mirror *mirror;
     GHashTable *known; /* of struct stale_copy: those that are stale, or were copied a moment ago */
+    struct slot_set arrived; /* all periods of these slots are stale, and have yet to be listed */
+    int64_t arrived_id;      /* the id before the first such notice, or UNSET */
 };
 
 void copier_init(struct copier *copier, struct mirror *mirror);
@@ -18,6 +21,9 @@ void copier_clear(struct copier *copier);
 /* `settled_id` is the id of the change before the notice. */
 void copier_note_stale(struct copier *copier, const struct collection *collection,
                        int64_t settled_id);
+
+/* Slots have come from a shard that will not send the periods which the mirror may lack. */
+void copier_note_arrival(struct copier *copier, struct slot_range slots, int64_t settled_id);
 
 /* The topic has brought it, or it has left the server. With no `period`, all of a board's. */
 void copier_note_fresh(struct copier *copier, hotshelf_value board, const hotshelf_value *period);

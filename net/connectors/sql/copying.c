@@ -1,6 +1,6 @@
 /* Scans whole tables into the mirror, and copies collections in rounds. */
-#include "net/connectors/sql/sorter.h"
 #include "net/connectors/sql/syncing.h"
+#include "net/connectors/tables/sorter.h"
 #include "net/io/time.h"
 
 #define COPY_TURN_MS 200 /* after which the topic is followed again */
@@ -15,8 +15,10 @@ static bool take_scanned(const struct table *table, const hotshelf_value *row, v
 {
     struct table_copy *copy = context;
     struct mirror *mirror = copy->sync->mirror;
+    if (!mirror_is_of_catalog((enum mirror_table)(table - tables)) && !server_covers(mirror, row))
+        return true;
     hotshelf_value whole[TABLE_WIDTH_MAX];
-    follower_complete_row(mirror, table, row, mirror->state.change_id, whole);
+    follower_complete_row(mirror, table, row, mirror->shard->at.change_id, whole);
     return sorter_add(&copy->sorter, whole);
 }
 
@@ -48,16 +50,28 @@ static bool copy_rows(struct table_copy *copy, enum mirror_table table)
     return is_well && sorter_drain(&copy->sorter, take_sorted, sync);
 }
 
-/* Whatever a scan has not found is no longer on the server. */
-bool sync_copy_table(struct sync *sync, enum mirror_table table)
+static bool copy_from_shard(struct mirror *mirror, void *sync)
+{
+    enum mirror_table table = (enum mirror_table)mirror->state.tables_copied;
+    struct table_copy copy = {sync};
+    sorter_init(&copy.sorter, &mirror->database.failure, &tables[table]);
+    bool is_well = sync_meet_shard(sync) && copy_rows(&copy, table);
+    sorter_free(&copy.sorter);
+    return is_well;
+}
+
+/*
+ * Whatever a scan has not found is no longer on the server. A shard that lagged behind the catalog
+ * could give rows of a coupon that was dropped before the mirror began.
+ */
+bool sync_copy_table(struct sync *sync)
 {
     struct mirror *mirror = sync->mirror;
-    struct table_copy copy = {sync};
-    sorter_init(&copy.sorter, mirror, &tables[table]);
-    bool is_well = copy_rows(&copy, table);
-    sorter_free(&copy.sorter);
+    enum mirror_table table = (enum mirror_table)mirror->state.tables_copied;
     struct server_info info;
-    if (!is_well || !server_read_info(mirror, &info) || !mirror_flush(mirror))
+    if (!shards_await_catalog(mirror) ||
+        !shards_cover_table(mirror, table, copy_from_shard, sync) ||
+        !server_read_info(mirror, &info) || !mirror_flush(mirror))
         return false;
     g_autoptr(GStringChunk) texts = g_string_chunk_new(64);
     hotshelf_value now = sql_value_of(SQL_TIME, hotshelf_arg_integer(info.time_ms), texts);
@@ -73,7 +87,8 @@ static bool copy_collection(const struct collection *collection, void *context)
     struct sync *sync = context;
     bool is_put_off = true;
     while (is_put_off) {
-        if (!sync_goes_on(sync) || !copier_copy(&sync->copier, collection, &is_put_off))
+        if (!sync_goes_on(sync) ||
+            !copier_copy(&sync_progress(sync)->copier, collection, &is_put_off))
             return false;
         if (!is_put_off && time_steady_ms() - sync->turn_began_ms < COPY_TURN_MS)
             break;
@@ -98,7 +113,7 @@ static bool remove_collection(const struct collection *collection, void *context
         return false;
     /* One that has left since the copy began is the topic's to tell of, and may still have rows to
      * come. */
-    while (sync->read_id < info.position)
+    while (sync_progress(sync)->read_id < info.position)
         if (!sync_goes_on(sync) || !sync_follow(sync, false, false))
             return false;
     bool is_there = false;

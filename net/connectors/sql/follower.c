@@ -1,5 +1,7 @@
 #include "net/connectors/sql/follower.h"
 
+#include "net/connectors/sql/merging.h"
+
 struct change {
     int64_t id, time_ms;
     enum mirror_table type; /* MIRROR_TYPES for an erasure */
@@ -21,8 +23,9 @@ void follower_complete_row(struct mirror *mirror, const struct table *table,
 {
     memcpy(whole, row, table->shared * sizeof *row);
     whole[table->shared] = hotshelf_arg_integer(change_id);
-    if (table->width > table->shared + 1)
-        whole[table->shared + 1] = hotshelf_arg_integer(++mirror->state.arrivals);
+    whole[table->shared + 1] = hotshelf_arg_integer(mirror_shard_number(mirror));
+    if (table->width > table->shared + 2)
+        whole[table->shared + 2] = hotshelf_arg_integer(++mirror->state.arrivals);
 }
 
 /* The column that has this flag, or null. */
@@ -37,19 +40,44 @@ static const struct column *column_with(const struct table *table, enum column_f
 
 /* Erasure */
 
-static bool erase(struct mirror *mirror, hotshelf_value user)
+static bool was_here(const struct mirror *mirror, const hotshelf_value *key)
+{
+    return slot_set_has(&mirror->shard->at.slots, hash_slot_of(decoded_bytes(key)));
+}
+
+/* The server may come to have the same rows again, which must then not count as copied. */
+static bool erase_member(struct mirror *mirror, const struct table *table, hotshelf_value member)
 {
     struct database *database = &mirror->database;
-    /* The server may come to have the same rows again, which must then not count as copied. */
-    bool is_well = mirror_flush(mirror) &&
-                   table_delete(database, &tables[TABLE_COPIES],
-                                CLAUSE("WHERE what = 'period' AND (name, period) IN (SELECT board, "
-                                       "period FROM hotshelf_board_rows WHERE member = ?)",
-                                       user));
+    SCOPED_ROW_LIST boards = row_list_new(1);
+    bool is_well = table_read_names(database, table, 0, CLAUSE("WHERE member = ?", member),
+                                    row_list_take, &boards);
+    for (size_t i = 0; i < boards.count && is_well; i++) {
+        hotshelf_value board = *row_list_at(&boards, i);
+        if (!was_here(mirror, &board))
+            continue;
+        if (table == &tables[MIRROR_BOARD_ROWS])
+            is_well = table_delete(
+                database, &tables[TABLE_COPIES],
+                CLAUSE("WHERE what = 'period' AND name = ? AND period IN (SELECT "
+                       "period FROM hotshelf_board_rows WHERE member = ? AND board = ?)",
+                       board, member, board));
+        is_well = is_well && table_delete(database, table,
+                                          CLAUSE("WHERE member = ? AND board = ?", member, board));
+    }
+    return is_well;
+}
+
+/* Every shard tells of it. Only that of a row's slot does so in order with the row's changes. */
+static bool erase(struct mirror *mirror, hotshelf_value user)
+{
+    bool is_well = mirror_flush(mirror);
     for (const struct table *table = tables; table < tables + TABLES && is_well; table++) {
         const struct column *column = column_with(table, IS_PERSON);
-        g_autofree char *where = column ? g_strdup_printf("WHERE %s = ?", column->name) : NULL;
-        is_well = !column || table_delete(database, table, CLAUSE(where, user));
+        if (column && column != table->columns)
+            is_well = erase_member(mirror, table, user);
+        else if (column && was_here(mirror, &user))
+            is_well = table_delete(&mirror->database, table, CLAUSE("WHERE user_id = ?", user));
     }
     return is_well;
 }
@@ -115,12 +143,13 @@ static bool remove_rows(struct following *following, enum mirror_table number, c
                         const struct change *change)
 {
     g_autofree char *text = g_strdup_printf(
-        "SET removed_at = ?, change_id = ? WHERE %s = ? AND removed_at IS NULL", column);
+        "SET removed_at = ?, change_id = ?, shard = ? WHERE %s = ? AND removed_at IS NULL", column);
     hotshelf_value time = time_of(following, change);
     return mirror_flush(following->mirror) &&
-           table_update(
-               &following->mirror->database, &tables[number],
-               CLAUSE(text, time, hotshelf_arg_integer(change->id), change->record->list.items[0]));
+           table_update(&following->mirror->database, &tables[number],
+                        CLAUSE(text, time, hotshelf_arg_integer(change->id),
+                               hotshelf_arg_integer(mirror_shard_number(following->mirror)),
+                               change->record->list.items[0]));
 }
 
 static bool drop_coupon(struct following *following, const struct change *change)
@@ -131,6 +160,14 @@ static bool drop_coupon(struct following *following, const struct change *change
     return true;
 }
 
+static bool find_dropped(struct mirror *mirror, const struct change *change, struct row_list *old)
+{
+    return mirror_lock(mirror) && table_read(&mirror->database, &tables[MIRROR_COUPONS],
+                                             CLAUSE("WHERE coupon = ? AND removed_at IS NOT NULL",
+                                                    change->record->list.items[0]),
+                                             row_list_take, old);
+}
+
 /* Before a coupon's row: if that name has been dropped, everything of the old coupon is renamed. */
 static bool make_way_for_coupon(struct following *following, const struct change *change)
 {
@@ -138,10 +175,7 @@ static bool make_way_for_coupon(struct following *following, const struct change
     const struct table *coupons = &tables[MIRROR_COUPONS];
     const hotshelf_value *name = &change->record->list.items[0];
     SCOPED_ROW_LIST old = row_list_new(coupons->width);
-    if (!mirror_lock(mirror) ||
-        !table_read(&mirror->database, coupons,
-                    CLAUSE("WHERE coupon = ? AND removed_at IS NOT NULL", *name), row_list_take,
-                    &old))
+    if (!find_dropped(mirror, change, &old))
         return false;
     if (old.count == 0)
         return true;
@@ -219,8 +253,8 @@ static bool apply(struct following *following, const struct change *change)
         struct collection period = period_of(change);
         return collection_delete(mirror, &period);
     }
-    if (change->type == MIRROR_IDS_SKIPPED && change->id > mirror->accepts_loss_until_id &&
-        change->record->list.items[0].integer < mirror->state.change_id)
+    if (change->type == MIRROR_IDS_SKIPPED && change->id > mirror->shard->accepts_loss_until_id &&
+        change->record->list.items[0].integer < mirror->shard->at.change_id)
         return mirror_stop(
             mirror, "the server has lost changes that the mirror has, as after a restore from a "
                     "backup or an asynchronous failover. Restore a server from the mirror, or "
@@ -237,6 +271,11 @@ static void tell_copier(struct copier *copier, const struct change *change, int6
     else if (change->type == MIRROR_PERIOD_CHANGED || change->type == MIRROR_PERIOD_FOLLOWS)
         copier_note_stale(copier, &(struct collection){COLLECTION_PERIOD, values[0], values[1]},
                           previous_id);
+    else if (change->type == MIRROR_SLOTS_ARRIVED)
+        copier_note_arrival(copier,
+                            (struct slot_range){(uint16_t)typed_integer(&values[2]),
+                                                (uint16_t)typed_integer(&values[3])},
+                            previous_id);
     else if (change->type == MIRROR_PERIODS)
         copier_note_fresh(copier, values[0], &values[1]);
     else if (change->type == MIRROR_BOARDS && is_removal(change))
@@ -255,35 +294,55 @@ static bool read_change(struct mirror *mirror, const hotshelf_value *event, stru
     struct bytes type = decoded_bytes(FIELD("type"));
     change->time_ms = typed_integer(FIELD("time"));
     change->record = FIELD("record");
-    for (change->type = 0; change->type < MIRROR_TYPES; change->type++)
-        if (is_type(type, mirror_type_word(change->type)))
-            return change->type >= MIRROR_TABLES || change->record->type == HOTSHELF_NULL ||
-                   server_check_row(mirror, &tables[change->type], change->record);
-    return is_word(type, "user.erased") ||
+    change->type = 0;
+    while (change->type < MIRROR_TYPES && !is_type(type, mirror_type_word(change->type)))
+        change->type++;
+    if (change->type < MIRROR_TABLES)
+        return change->record->type == HOTSHELF_NULL ||
+               server_check_row(mirror, &tables[change->type], change->record);
+    return (change->type < MIRROR_TYPES ? merging_is_sound(change->type, change->record)
+                                        : is_word(type, "user.erased")) ||
            mirror_stop(mirror,
                        "the server has sent a change of a later release; use its connector");
 }
 
-bool follower_apply(struct copier *copier, hotshelf_items events, int64_t *read_id)
+static bool admit(struct mirror *mirror, const struct change *change, bool *is_admitted)
+{
+    bool is_drop = false;
+    if (mirror->is_sharded && change->type == MIRROR_COUPONS) {
+        SCOPED_ROW_LIST old = row_list_new(1);
+        if (!find_dropped(mirror, change, &old))
+            return false;
+        is_drop = is_removal(change) || old.count > 0;
+    }
+    *is_admitted = merging_admit(mirror, change->id, change->type, change->record->list, is_drop);
+    return true;
+}
+
+bool follower_apply(struct copier *copier, hotshelf_items events, int64_t *read_id, size_t *taken)
 {
     struct mirror *mirror = copier->mirror;
     g_autoptr(GStringChunk) texts = g_string_chunk_new(KIB);
     struct following following = {copier, mirror, events, .texts = texts};
     bool is_well = true;
-    for (size_t i = 0; i < events.count; i++) {
+    for (*taken = 0; *taken < events.count; ++*taken) {
         struct change change;
-        if (!(is_well = read_change(mirror, &events.items[i], &change)))
+        if (!(is_well = read_change(mirror, &events.items[*taken], &change)))
             break;
-        bool is_new = change.id > mirror->state.change_id;
+        bool is_new = change.id > mirror->shard->at.change_id;
         if (change.record->type != HOTSHELF_NULL) { /* or else its user has been erased since */
+            bool is_admitted = true;
+            if (is_new && (!(is_well = admit(mirror, &change, &is_admitted)) || !is_admitted))
+                break;
             tell_copier(copier, &change, *read_id);
             if (is_new && !(is_well = apply(&following, &change)))
                 break;
         }
         *read_id = change.id;
         if (is_new) {
-            mirror->state.change_id = change.id;
-            mirror->state.changed_ms = change.time_ms;
+            mirror->shard->at.change_id = change.id;
+            mirror->state.changed_ms =
+                mirror->is_sharded ? MAX(mirror->state.changed_ms, change.time_ms) : change.time_ms;
         }
     }
     g_clear_pointer(&following.by_digest, g_hash_table_unref);

@@ -5,9 +5,10 @@
 
 /*
  * Takes what EVENTS.READ has replied after `*read_id`, in the open transaction, and moves that id
- * on. An event that the tables have already only tells the copier again what is stale.
+ * on, up to any that is held. An event that the tables have already only tells the copier again
+ * what is stale.
  */
-bool follower_apply(struct copier *copier, hotshelf_items events, int64_t *read_id);
+bool follower_apply(struct copier *copier, hotshelf_items events, int64_t *read_id, size_t *taken);
 
 /* Adds the mirror's own columns to a followed table's row, which the server gave with that change
  * or after. */

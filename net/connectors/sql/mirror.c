@@ -15,7 +15,21 @@ void mirror_free(struct mirror *mirror)
     for (size_t i = 0; i < TABLES; i++)
         upserts_free(&mirror->upserts[i]);
     database_free(&mirror->database);
-    hotshelf_close(mirror->server);
+    mirror_close_shards(mirror);
+    hotshelf_close(mirror->entry);
+}
+
+void mirror_close_shards(struct mirror *mirror)
+{
+    for (struct shard_link *shard = mirror->shards; shard < mirror->shards + SHARDS_MAX; shard++) {
+        if (shard->handle != mirror->entry)
+            hotshelf_close(shard->handle);
+        shard->handle = NULL;
+        shard->is_running = false;
+        shard->hold = (struct hold){0};
+    }
+    mirror->catalog = mirror->shards;
+    mirror_choose(mirror, mirror->catalog);
 }
 
 bool mirror_fail(struct mirror *mirror, const char *format, ...)
@@ -68,20 +82,79 @@ static bool take_state(const struct table *table, const hotshelf_value *row, voi
     return true;
 }
 
+static bool is_sound(int64_t number)
+{
+    return number >= 0 && number <= INT64_MAX / 2;
+}
+
+/* A null stands for all slots. */
+static bool take_position(const struct table *table, const hotshelf_value *row, void *context)
+{
+    struct mirror *mirror = context;
+    const hotshelf_value *slots = COLUMN(table, row, "slots");
+    bool is_well =
+        typed_integer(row) < SHARDS_MAX &&
+        (slots->type == HOTSHELF_NULL || decoded_bytes(slots).size == sizeof(struct slot_set));
+    for (const hotshelf_value *number = row; number < slots; number++)
+        is_well &= number->type == HOTSHELF_INTEGER && is_sound(number->integer);
+    if (!is_well) {
+        mirror->needs_person = true;
+        return true;
+    }
+    struct shard_link *shard = &mirror->shards[row->integer];
+    shard->at = (struct shard_position){row[1].integer, row[2].integer, row[3].integer,
+                                        row[4].integer, row[5].integer};
+    if (slots->type == HOTSHELF_NULL)
+        slot_set_put(&shard->at.slots, ALL_SLOTS, true);
+    else
+        memcpy(&shard->at.slots, slots->bytes.data, sizeof shard->at.slots);
+    shard->stored = shard->at;
+    return true;
+}
+
+static bool add_position(struct mirror *mirror, struct shard_link *shard)
+{
+    const struct shard_position *at = &shard->at;
+    if (at->change_id == 0 || memcmp(at, &shard->stored, sizeof *at) == 0)
+        return true;
+    shard->stored = *at;
+    const hotshelf_value row[] = {
+        hotshelf_arg_integer(shard - mirror->shards),
+        hotshelf_arg_integer(at->log),
+        hotshelf_arg_integer(at->change_id),
+        hotshelf_arg_integer(at->settled_id),
+        hotshelf_arg_integer(at->last_move),
+        hotshelf_arg_integer(at->catalog_version),
+        slot_set_count(&at->slots, ALL_SLOTS) == HASH_SLOTS
+            ? (hotshelf_value){0}
+            : words_arg((struct bytes){(const char *)at->slots.bits, sizeof at->slots.bits})};
+    return mirror_add(mirror, &tables[TABLE_SHARDS], row);
+}
+
+void mirror_clear_positions(struct mirror *mirror)
+{
+    for (struct shard_link *shard = mirror->shards; shard < mirror->shards + SHARDS_MAX; shard++)
+        if (shard->at.change_id > 0 || shard->stored.change_id > 0)
+            shard->at = shard->stored = (struct shard_position){0};
+}
+
+/* If another connector commits in between, `commits` is the older, and so fences this one off. */
 bool mirror_load(struct mirror *mirror)
 {
+    struct database *database = &mirror->database;
     mirror->state = (struct mirror_state){0};
-    if (!table_read(&mirror->database, &tables[TABLE_MIRROR], ALL_ROWS(""), take_state,
-                    &mirror->state))
+    mirror_clear_positions(mirror);
+    if (!table_read(database, &tables[TABLE_MIRROR], ALL_ROWS(""), take_state, &mirror->state) ||
+        !table_read(database, &tables[TABLE_SHARDS], ALL_ROWS(""), take_position, mirror))
         return false;
     int64_t numbers[NUMBERS];
     memcpy(numbers, numbers_of(&mirror->state), sizeof numbers);
-    bool is_sound = mirror->state.tables_copied <= COPY_STEPS;
+    bool is_well = mirror->state.tables_copied <= COPY_STEPS;
     for (size_t i = 0; i < NUMBERS; i++)
-        is_sound &= numbers[i] >= 0 && numbers[i] <= INT64_MAX / 2;
-    return is_sound ||
-           mirror_stop(mirror, "%s: the row of hotshelf_mirror has a number that cannot be right",
-                       mirror->database.place);
+        is_well &= is_sound(numbers[i]);
+    return (is_well && !mirror->needs_person) ||
+           mirror_stop(mirror, "%s: %s has a number that cannot be right", database->place,
+                       is_well ? "a row of hotshelf_shards" : "the row of hotshelf_mirror");
 }
 
 bool mirror_open(struct mirror *mirror)
@@ -140,6 +213,9 @@ bool mirror_commit(struct mirror *mirror)
 {
     if (!mirror_lock(mirror))
         return false;
+    for (size_t i = 0; i < SHARDS_MAX; i++)
+        if (!add_position(mirror, &mirror->shards[i]))
+            return false;
     const struct table *table = &tables[TABLE_MIRROR];
     hotshelf_value row[FIRST_NUMBER + NUMBERS] = {hotshelf_arg_integer(1), mirror_consumer(mirror)};
     int64_t numbers[NUMBERS];
@@ -169,6 +245,6 @@ hotshelf_value mirror_name_aside(const struct mirror *mirror, hotshelf_value nam
     int64_t removed_ms = typed_integer(COLUMN(table, row_list_at(old, 0), "removed_at"));
     g_autoptr(GString) text = g_string_new_len(name.bytes.data, (gssize)name.bytes.size);
     g_string_append_printf(text, "@%s#%" PRId64, date_text(CLAMP(removed_ms, 0, TIME_MAX_MS)).text,
-                           mirror->state.change_id);
+                           mirror->shard->at.change_id);
     return sql_value_keep(words_arg((struct bytes){text->str, text->len}), old->texts);
 }

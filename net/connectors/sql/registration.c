@@ -1,4 +1,4 @@
-/* Registers a mirror with the server, and readies it for a first copy or another. */
+/* Registers a mirror with the server or each shard, and readies it for a first copy or another. */
 #include "net/connectors/sql/syncing.h"
 
 #define PLACE_MAX 480
@@ -17,7 +17,7 @@ static char *name_prefix(const struct database *database)
 static bool check_recopy(struct mirror *mirror)
 {
     bool has_nothing = false;
-    return server_is_blank(mirror, &has_nothing) &&
+    return shards_are_blank(mirror, &has_nothing) &&
            (!has_nothing || mirror_stop(mirror, "the server has no data, so --recopy would mark "
                                                 "everything as removed; did you mean restore?"));
 }
@@ -45,20 +45,81 @@ static bool forget_consumers(struct mirror *mirror, const char *prefix)
     return true;
 }
 
-/* This holds the lock on the mirror's row, so two connectors cannot both register. */
-static bool register_mirror(struct mirror *mirror)
+/* A shard that has the mirror from a move leaves it where it stands. */
+static bool register_with_shard(struct sync *sync)
 {
+    struct mirror *mirror = sync->mirror;
+    struct shard_link *shard = mirror->shard;
+    const hotshelf_value *reply;
+    if (!mirror_lock(mirror) ||
+        !SERVER_CALL(mirror, &reply, "MIRROR.BEGIN", mirror_consumer(mirror)))
+        return false;
+    shard->at = (struct shard_position){mirror->is_sharded ? shard->log : 0, reply->integer,
+                                        reply->integer - 1, shard->at.last_move};
+    slot_set_put(&shard->at.slots, ALL_SLOTS, !mirror->is_sharded);
+    struct progress *progress = sync_progress(sync);
+    copier_clear(&progress->copier);
+    progress->read_id = progress->acked_id = shard->at.settled_id;
+    progress->target_id = 0;
+    return true;
+}
+
+bool sync_meet_shard(struct sync *sync)
+{
+    struct mirror *mirror = sync->mirror;
+    enum standing standing;
+    if (!shards_find_standing(mirror, &standing))
+        return false;
+    if (standing == STANDING_LOST) {
+        g_autofree char *cause =
+            g_strdup_printf("it has not followed shard %s", mirror->shard->name);
+        return sync_refuse_stranger(mirror, cause);
+    }
+    if (standing == STANDING_NEW)
+        return register_with_shard(sync) && sync_commit(sync);
+    if (mirror->is_sharded)
+        mirror->shard->at.log = mirror->shard->log;
+    return true;
+}
+
+/* Slots that are still here afterwards take the mirror along wherever they go. */
+static bool register_with_slots(struct mirror *mirror, void *sync)
+{
+    return (mirror->shard->at.change_id > 0 ||
+            (shards_find_standing(mirror, &(enum standing){0}) && register_with_shard(sync))) &&
+           server_read_info(mirror, &(struct server_info){0});
+}
+
+/* This holds the lock on the mirror's row, so two connectors cannot both register. */
+static bool register_mirror(struct sync *sync)
+{
+    struct mirror *mirror = sync->mirror;
     struct mirror_state *state = &mirror->state;
     g_autofree char *prefix = name_prefix(&mirror->database);
     g_autofree char *name = g_strdup_printf("%s%0*x", prefix, TAG_SIZE, g_random_int());
-    const hotshelf_value *reply;
     if ((state->consumer_size > 0 && !check_recopy(mirror)) || !mirror_lock(mirror) ||
-        !forget_consumers(mirror, prefix) ||
-        !SERVER_CALL(mirror, &reply, "MIRROR.BEGIN", typed_word(name)))
+        !table_delete(&mirror->database, &tables[TABLE_SHARDS], ALL_ROWS("")))
         return false;
+    FOR_EACH_SHARD (mirror, shard) {
+        if (!forget_consumers(mirror, prefix))
+            return false;
+    }
+    mirror_clear_positions(mirror);
     state->consumer_size = typed_keep(&state->consumer, hotshelf_str(name)).size;
-    state->change_id = reply->integer;
-    state->settled_id = reply->integer - 1;
+    FOR_EACH_SHARD (mirror, shard) {
+        if (!register_with_slots(mirror, sync))
+            return false;
+    }
+    return shards_cover(mirror, register_with_slots, sync);
+}
+
+/* Another tenant's mirror is known too, but cannot be acknowledged. */
+static bool find_own(struct mirror *mirror, bool *is_own)
+{
+    if (!shards_know_mirror(mirror, is_own))
+        return false;
+    *is_own =
+        *is_own && sync_send_ack(mirror, mirror->catalog->at.settled_id) != HOTSHELF_NOT_FOUND;
     return true;
 }
 
@@ -66,15 +127,17 @@ static bool register_mirror(struct mirror *mirror)
 bool sync_begin_copy(struct sync *sync)
 {
     struct mirror *mirror = sync->mirror;
-    bool is_known;
-    struct server_info info;
-    if (!server_knows_mirror(mirror, &is_known, &info))
+    bool is_own;
+    if (!find_own(mirror, &is_own))
         return false;
-    bool is_own = is_known && sync_send_ack(mirror, mirror->state.settled_id) !=
-                                  HOTSHELF_NOT_FOUND; /* not another tenant's */
-    if ((!is_own && !register_mirror(mirror)) || !mirror_lock(mirror))
+    FOR_EACH_SHARD (mirror, shard) {
+        struct server_info info;
+        if (!server_read_info(mirror, &info))
+            return false;
+        shard->accepts_loss_until_id = info.position;
+    }
+    if ((!is_own && !register_mirror(sync)) || !mirror_lock(mirror))
         return false;
-    mirror->accepts_loss_until_id = info.position;
     mirror->state.tables_copied = 0;
     for (const struct table *table = tables; table_is_followed(table); table++)
         if (!table_update(&mirror->database, table,

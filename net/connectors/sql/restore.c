@@ -105,8 +105,10 @@ static bool check_mirror(struct mirror *mirror, bool is_complete)
         cli_error(CLI_OK,
                   "the mirror has only part of a COUPON.EXPIRE of %s; send that again afterwards",
                   QUOTE(decoded_bytes(row_list_at(&expiring, i))));
-    bool is_behind = state->tables_copied < COPY_STEPS || state->settled_id < state->change_id ||
-                     state->changed_ms > state->caught_up_ms || expiring.count > 0;
+    bool is_behind = state->tables_copied < COPY_STEPS || state->changed_ms > state->caught_up_ms ||
+                     expiring.count > 0;
+    for (size_t i = 0; i < SHARDS_MAX; i++)
+        is_behind |= mirror->shards[i].at.settled_id < mirror->shards[i].at.change_id;
     return !is_complete || !is_behind ||
            mirror_stop(mirror,
                        "the mirror had not caught up when it was last written, so it is not "
@@ -114,27 +116,41 @@ static bool check_mirror(struct mirror *mirror, bool is_complete)
 }
 
 /* A manual clock is set. A real one that is behind would take the data to be from the future. */
-static bool check_server(struct restorer *restorer)
+static bool check_clock(struct mirror *mirror, int64_t *now_ms)
 {
-    struct mirror *mirror = restorer->mirror;
     int64_t as_of_ms = MAX(mirror->state.changed_ms, mirror->state.caught_up_ms);
-    bool is_blank;
     struct server_info info;
-    if (!server_is_blank(mirror, &is_blank) || !server_read_info(mirror, &info))
+    if (!server_read_info(mirror, &info))
         return false;
-    if (!is_blank)
-        return mirror_stop(
-            mirror, "the server has data; restore to one that was started on an empty directory");
-    restorer->now_ms = info.time_ms;
+    *now_ms = info.time_ms;
     if (info.time_ms >= as_of_ms)
         return true;
     if (hotshelf_call(mirror->server, "CLOCK.SET", DATABASE_VALUES(hotshelf_arg_integer(as_of_ms)),
                       NULL) == 0)
-        restorer->now_ms = as_of_ms;
-    return as_of_ms - restorer->now_ms < 60 * SECOND_MS ||
+        *now_ms = as_of_ms;
+    return as_of_ms - *now_ms < 60 * SECOND_MS ||
            mirror_stop(mirror,
                        "the server's time is %s, and the mirror is from %s; correct the clock",
                        date_text(info.time_ms).text, date_text(as_of_ms).text);
+}
+
+static bool check_server(struct restorer *restorer)
+{
+    struct mirror *mirror = restorer->mirror;
+    bool is_blank;
+    if (!shards_open(mirror) || !shards_are_blank(mirror, &is_blank))
+        return false;
+    if (!is_blank)
+        return mirror_stop(
+            mirror, "the server has data; restore to one that was started on an empty directory");
+    restorer->now_ms = UNSET;
+    FOR_EACH_SHARD (mirror, shard) {
+        int64_t now_ms;
+        if (!check_clock(mirror, &now_ms))
+            return false;
+        restorer->now_ms = MIN(restorer->now_ms, now_ms);
+    }
+    return true;
 }
 
 static bool skip_ids(struct restorer *restorer)
@@ -142,10 +158,16 @@ static bool skip_ids(struct restorer *restorer)
     const struct mirror_state *state = &restorer->mirror->state;
     int64_t since_ms = MAX(restorer->now_ms - state->caught_up_ms, 0);
     int64_t jump = ID_JUMP + since_ms * ID_JUMP_PER_MS % ID_JUMP_FOR_TIME_MAX;
-    return SERVER_CALL(restorer->mirror, NULL, "MIRROR.RESTORED",
-                       hotshelf_arg_integer(MIN(state->last_grant + jump, UINT48_MAX)),
-                       hotshelf_arg_integer(MIN(state->last_ticket + jump, UINT48_MAX)),
-                       hotshelf_arg_integer(state->last_event + jump));
+    if (!shards_refresh(restorer->mirror, 0))
+        return false;
+    FOR_EACH_SHARD (restorer->mirror, shard) {
+        if (!SERVER_CALL(restorer->mirror, NULL, "MIRROR.RESTORED",
+                         hotshelf_arg_integer(MIN(state->last_grant + jump, UINT48_MAX)),
+                         hotshelf_arg_integer(MIN(state->last_ticket + jump, UINT48_MAX)),
+                         hotshelf_arg_integer(state->last_event + jump)))
+            return false;
+    }
+    return true;
 }
 
 static void print_summary(const struct restorer *restorer, bool has_resumed)

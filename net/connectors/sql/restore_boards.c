@@ -75,17 +75,19 @@ static bool restore_period(struct board_restorer *boards, const hotshelf_value *
         return false;
     const hotshelf_value begin[] = {period[0], typed_word(LOAD), typed_word("PERIOD"), period[1],
                                     typed_word("AMEND")};
-    int result = hotshelf_call(mirror->server, "BOARD.STAGE.BEGIN", begin,
+    int result = hotshelf_call(mirror->entry, "BOARD.STAGE.BEGIN", begin,
                                decoded_bytes(&period[1]).size > 0 ? COUNT_OF(begin) : 2, NULL);
     if (result == HOTSHELF_NOT_FOUND) { /* its KEEP has ended meanwhile, or it has yet to begin */
         if (typed_integer(COLUMN(&tables[MIRROR_PERIODS], period, "ends_at")) > restorer->now_ms)
-            restorer_refuse(restorer, bytes_of(hotshelf_message(mirror->server)));
+            restorer_refuse(restorer, bytes_of(hotshelf_message(mirror->entry)));
         return true;
     }
+    if (result)
+        return (result < 0 ? mirror_fail : mirror_stop)(mirror, "%s",
+                                                        hotshelf_message(mirror->entry));
     boards->rows = 0;
     restorer->counts[MIRROR_PERIODS]++;
-    return server_check(mirror, result) &&
-           restorer_read(
+    return restorer_read(
                restorer, MIRROR_BOARD_ROWS,
                CLAUSE("WHERE board = ? AND period = ? ORDER BY list_order", period[0], period[1]),
                stage_member, boards) &&

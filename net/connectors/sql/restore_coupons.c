@@ -9,13 +9,23 @@ struct coupon_restorer {
     struct row_list stores, products; /* of the scope in hand, with its coupon */
 };
 
+static bool define(const struct table *table, const hotshelf_value *row, void *restorer)
+{
+    ADD(restorer, row[0]);
+    restorer_add_options(restorer, table, row);
+    return restorer_send(restorer, "COUPON.DEFINE");
+}
+
+/* On shards, the grants of all days would have to fit in today's stock. So that is set last. */
 static bool put_coupon(const struct table *table, const hotshelf_value *row, void *context)
 {
     struct restorer *restorer = context;
     const hotshelf_value *owner = COLUMN(table, row, "owner");
-    ADD(restorer, row[0]);
-    restorer_add_options(restorer, table, row);
-    if (!restorer_send(restorer, "COUPON.DEFINE"))
+    hotshelf_value definition[TABLE_WIDTH_MAX];
+    memcpy(definition, row, table->width * sizeof *row);
+    if (restorer->mirror->is_sharded)
+        *COLUMN(table, definition, "day_stock") = (hotshelf_value){0};
+    if (!define(table, definition, restorer))
         return false;
     ADD(restorer, row[0]);
     if (restorer_is(COLUMN(table, row, "paused"), "all"))
@@ -183,8 +193,22 @@ static bool restore_wallets(struct coupon_restorer *coupons)
            restorer_read(restorer, MIRROR_GRANTS, ALL_ROWS(LIVE), put_grant, restorer) &&
            restorer_read(restorer, MIRROR_REFUNDS,
                          ALL_ROWS(LIVE " AND " OF_LIVE_GRANTS " ORDER BY refunded_at DESC"),
-                         put_refund, restorer) &&
-           restorer_read(restorer, MIRROR_STOCK, ALL_ROWS(LIVE), put_stock, restorer);
+                         put_refund, restorer);
+}
+
+/* The catalog's shard must know what all the wallets have, to tell what they lack. */
+static bool restore_stock(struct restorer *restorer)
+{
+    struct mirror *mirror = restorer->mirror;
+    if (!restorer_drain(restorer) || !shards_await_reports(mirror))
+        return false;
+    restorer->pipeline.handle = mirror->catalog->handle;
+    bool is_well = restorer_read(restorer, MIRROR_STOCK, ALL_ROWS(LIVE), put_stock, restorer) &&
+                   restorer_drain(restorer);
+    restorer->pipeline.handle = mirror->entry;
+    return is_well && (!mirror->is_sharded ||
+                       table_read(&mirror->database, &tables[MIRROR_COUPONS],
+                                  ALL_ROWS(LIVE " AND day_stock IS NOT NULL"), define, restorer));
 }
 
 bool restore_coupons(struct restorer *restorer)
@@ -195,7 +219,7 @@ bool restore_coupons(struct restorer *restorer)
         row_list_new(2), row_list_new(2)};
     bool is_well = restorer_read(restorer, MIRROR_BLOCKS, ALL_ROWS(LIVE), put_block, restorer) &&
                    restorer_read(restorer, MIRROR_COUPONS, ALL_ROWS(LIVE), put_coupon, restorer) &&
-                   restore_scopes(&coupons) && restore_wallets(&coupons);
+                   restore_scopes(&coupons) && restore_wallets(&coupons) && restore_stock(restorer);
     g_hash_table_unref(coupons.todays);
     row_list_free(&coupons.stores);
     row_list_free(&coupons.products);

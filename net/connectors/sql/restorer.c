@@ -27,7 +27,8 @@ static int take_reply(struct pipeline *pipeline, const hotshelf_value *reply, ui
     }
     hotshelf_status status = status_of_error(error);
     if (status == HOTSHELF_OOM || status == HOTSHELF_TRYAGAIN || status == HOTSHELF_READONLY ||
-        status == HOTSHELF_NOPERM)
+        status == HOTSHELF_NOPERM || status == HOTSHELF_MOVED || status == HOTSHELF_CLUSTERDOWN ||
+        status == HOTSHELF_INCOMPLETE)
         return (int)status;
     restorer_refuse(restorer, error);
     return 0;
@@ -36,7 +37,7 @@ static int take_reply(struct pipeline *pipeline, const hotshelf_value *reply, ui
 void restorer_init(struct restorer *restorer, struct mirror *mirror)
 {
     restorer->mirror = mirror;
-    restorer->pipeline.handle = mirror->server;
+    restorer->pipeline.handle = mirror->entry;
     restorer->pipeline.take = take_reply;
     restorer->args = g_array_new(FALSE, FALSE, sizeof(hotshelf_value));
     restorer->texts = g_string_chunk_new(KIB);

@@ -1,7 +1,7 @@
 /* What the parts of a restore share: turning rows into commands, and sending those. */
 #pragma once
 
-#include "net/connectors/sql/server.h"
+#include "net/connectors/sql/shards.h"
 #include "net/toolkit/pipeline.h"
 
 #define LIVE "WHERE removed_at IS NULL"
@@ -11,7 +11,7 @@ struct restorer {
     struct pipeline pipeline;
     GArray *args;        /* of the command in hand */
     GStringChunk *texts; /* for those */
-    int64_t now_ms;      /* on the server */
+    int64_t now_ms;      /* on the server, or on the shard whose clock is the slowest */
     int64_t counts[TABLES];
     int64_t refused;
 };

@@ -1,31 +1,80 @@
 #include "net/connectors/sql/server.h"
 
-bool server_check(struct mirror *mirror, int result)
+#include "net/client/shards/routing.h"
+
+bool server_has_become_shard(const struct mirror *mirror)
 {
-    bool may_pass = result < 0 || result == HOTSHELF_TRYAGAIN || result == HOTSHELF_OOM ||
-                    result == HOTSHELF_READONLY || result == HOTSHELF_LOADING ||
-                    result == HOTSHELF_MASTERDOWN;
-    return result == HOTSHELF_OK ||
-           (may_pass ? mirror_fail : mirror_stop)(mirror, "%s", hotshelf_message(mirror->server));
+    return !mirror->is_sharded && routing_router(mirror->entry);
 }
 
-struct server_info server_info_of(const hotshelf_value *reply)
+bool server_check(struct mirror *mirror, int result)
 {
-    return (struct server_info){
+    if (result == HOTSHELF_OK)
+        return true;
+    bool may_pass =
+        router_may_pass(result) || result == HOTSHELF_OOM || server_has_become_shard(mirror);
+    g_autofree char *place =
+        mirror->is_sharded ? g_strdup_printf("shard %s: ", mirror->shard->name) : g_strdup("");
+    return (may_pass ? mirror_fail : mirror_stop)(mirror, "%s%s", place,
+                                                  hotshelf_message(mirror->server));
+}
+
+/* A shard says in each reply which slots it serves at that instant. */
+static bool take_slots(struct mirror *mirror, const hotshelf_value *reply)
+{
+    const hotshelf_value *field = hotshelf_field(reply, "slots");
+    struct bytes slots = field ? decoded_bytes(field) : (struct bytes){0};
+    struct slot_set *covering = &mirror->shard->covering;
+    if (slots.size != (mirror->is_sharded ? sizeof covering->bits : 0))
+        return mirror->entry->attachment.segment.base
+                   ? mirror_stop(
+                         mirror,
+                         "--attach reaches only one shard of this cluster; give --port or --nodes")
+                   : mirror_fail(mirror, "the server has become a shard, or has lost its cluster");
+    for (size_t i = 0; i < slots.size; i++)
+        covering->bits[i] &= (uint8_t)slots.data[i];
+    return true;
+}
+
+bool server_covers(const struct mirror *mirror, const hotshelf_value *key)
+{
+    return !mirror->is_sharded ||
+           slot_set_has(&mirror->shard->covering, hash_slot_of(decoded_bytes(key)));
+}
+
+static void note_moved(struct mirror *mirror, const hotshelf_value *key)
+{
+    uint16_t slot = hash_slot_of(decoded_bytes(key));
+    slot_set_put(&mirror->shard->covering, (struct slot_range){slot, slot}, false);
+}
+
+bool server_ask_of_key(struct mirror *mirror, const char *command, hotshelf_value key,
+                       const hotshelf_value **reply)
+{
+    int result = hotshelf_call(mirror->server, command, &key, 1, reply);
+    if (result != HOTSHELF_MOVED)
+        return server_check(mirror, result);
+    note_moved(mirror, &key);
+    *reply = NULL;
+    return true;
+}
+
+bool server_take_info(struct mirror *mirror, const hotshelf_value *reply, struct server_info *info)
+{
+    *info = (struct server_info){
         decoded_integer(reply, "position"), decoded_integer(reply, "time"),
         decoded_integer(reply, "cursors"),  decoded_integer(reply, "board_dropped"),
         decoded_integer(reply, "grant"),    decoded_integer(reply, "ticket"),
         decoded_integer(reply, "event"),
     };
+    return take_slots(mirror, reply);
 }
 
 bool server_read_info(struct mirror *mirror, struct server_info *info)
 {
     const hotshelf_value *reply;
-    if (!server_check(mirror, hotshelf_call(mirror->server, "MIRROR.INFO", NULL, 0, &reply)))
-        return false;
-    *info = server_info_of(reply);
-    return true;
+    return server_check(mirror, hotshelf_call(mirror->server, "MIRROR.INFO", NULL, 0, &reply)) &&
+           server_take_info(mirror, reply, info);
 }
 
 bool server_page(struct paging *paging)
@@ -40,10 +89,12 @@ bool server_page(struct paging *paging)
         paging->args[paging->cursor_at] = hotshelf_arg_integer(cursor);
         int result =
             hotshelf_call(mirror->server, paging->command, paging->args, paging->count, &page);
-        paging->is_gone = result == HOTSHELF_NOT_FOUND;
-        if (paging->is_gone)
-            return true;
         struct server_info now = first;
+        if (result == HOTSHELF_MOVED)
+            note_moved(mirror, &paging->args[0]);
+        paging->is_gone = result == HOTSHELF_NOT_FOUND || result == HOTSHELF_MOVED;
+        if (paging->is_gone) /* a board that has moved is NOT_FOUND too */
+            return !mirror->is_sharded || server_read_info(mirror, &now);
         if (!server_check(mirror, result) || !paging->take(paging, page, &cursor) ||
             (!is_first && !server_read_info(mirror, &now)))
             return false;
@@ -70,6 +121,8 @@ static bool take_scanned(struct paging *paging, const hotshelf_value *page, int6
     hotshelf_items rows = hotshelf_field(page, "rows")->list;
     *cursor = decoded_integer(page, "cursor");
     paging->position = decoded_integer(page, "position");
+    if (!take_slots(paging->mirror, page))
+        return false;
     for (const hotshelf_value *row = rows.items; row < rows.items + rows.count; row++)
         if (!server_check_row(paging->mirror, paging->table, row) ||
             !paging->take_row(paging->table, row->list.items, paging->context))
@@ -141,24 +194,32 @@ static bool has_consumer(const hotshelf_value *topic, struct bytes name)
     return false;
 }
 
-bool server_knows_mirror(struct mirror *mirror, bool *is_known, struct server_info *info)
+bool server_has_consumer(struct mirror *mirror, bool *has_it)
 {
     const hotshelf_value *topic;
     hotshelf_value name = mirror_consumer(mirror);
-    if (!server_read_info(mirror, info) ||
-        !SERVER_CALL(mirror, &topic, "EVENTS.INFO", typed_word("change")))
+    if (!SERVER_CALL(mirror, &topic, "EVENTS.INFO", typed_word("change")))
         return false;
-    *is_known = has_consumer(topic, decoded_bytes(&name));
+    *has_it = has_consumer(topic, decoded_bytes(&name));
     hotshelf_items tenants = hotshelf_field(topic, "tenants")->list;
     for (size_t i = 0; i < tenants.count; i++)
-        *is_known |= has_consumer(&tenants.items[2 * i + 1], decoded_bytes(&name));
+        *has_it |= has_consumer(&tenants.items[2 * i + 1], decoded_bytes(&name));
+    return true;
+}
+
+bool server_knows_mirror(struct mirror *mirror, bool *is_known)
+{
+    const struct shard_position *at = &mirror->shard->at;
+    struct server_info info;
+    if (!server_read_info(mirror, &info) || !server_has_consumer(mirror, is_known))
+        return false;
     if (!*is_known)
         return true;
     int result = hotshelf_call(mirror->server, "EVENTS.READ",
                                DATABASE_VALUES(typed_word("change"), typed_word("AFTER"),
-                                               hotshelf_arg_integer(mirror->state.settled_id),
+                                               hotshelf_arg_integer(at->settled_id),
                                                typed_word("COUNT"), hotshelf_arg_integer(1)),
                                NULL);
-    *is_known = result == HOTSHELF_OK && info->position >= mirror->state.change_id;
+    *is_known = result == HOTSHELF_OK && info.position >= at->change_id;
     return result == HOTSHELF_GAP || result == HOTSHELF_INVALID || server_check(mirror, result);
 }

@@ -1,4 +1,4 @@
-/* What the connector reads from the server. */
+/* What the connector reads from the server, which in a cluster is the chosen shard. */
 #pragma once
 
 #include "net/connectors/sql/mirror.h"
@@ -11,8 +11,20 @@ struct server_info {
     int64_t last_grant, last_ticket, last_event;
 };
 
-struct server_info server_info_of(const hotshelf_value *reply);
+/* These fail if a lone server has become a shard. */
+bool server_take_info(struct mirror *mirror, const hotshelf_value *reply, struct server_info *info);
 bool server_read_info(struct mirror *mirror, struct server_info *info);
+
+/* In a pass of shards_cover(): whether the key is wanted, and no reply has shown it to have left.
+ */
+bool server_covers(const struct mirror *mirror, const hotshelf_value *key);
+
+/* Calls a command of one key. If the slot has moved, `*reply` is null, which is no failure. */
+bool server_ask_of_key(struct mirror *mirror, const char *command, hotshelf_value key,
+                       const hotshelf_value **reply);
+
+/* A handle to a list of nodes then begins to route by itself, and refuses what is for one node. */
+bool server_has_become_shard(const struct mirror *mirror);
 
 /* Takes what the client library has returned. A refusal that will not pass needs a person. */
 bool server_check(struct mirror *mirror, int result);
@@ -36,7 +48,7 @@ struct paging {
     struct mirror *mirror;
     row_taker *take_row;
     void *context;
-    bool is_gone; /* the reply was NOT_FOUND, which is no failure */
+    bool is_gone; /* the reply was NOT_FOUND or MOVED, which is no failure */
     const struct table *table;
     int64_t position; /* of the latest page of a MIRROR.SCAN */
 };
@@ -57,4 +69,5 @@ bool server_check_row(struct mirror *mirror, const struct table *table, const ho
 bool server_is_blank(struct mirror *mirror, bool *is_blank);
 
 /* Whether it has the mirror's consumer, and can give the changes that come after the mirror's. */
-bool server_knows_mirror(struct mirror *mirror, bool *is_known, struct server_info *info);
+bool server_knows_mirror(struct mirror *mirror, bool *is_known);
+bool server_has_consumer(struct mirror *mirror, bool *has_it);

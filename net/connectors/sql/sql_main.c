@@ -162,7 +162,8 @@ static int run(const struct command_line *line, struct mirror *mirror)
     if (line->action == ACTION_HISTORY)
         return sql_history(mirror, line->word_count == 3 ? line->words[1] : NULL,
                            line->words[line->word_count - 1], line->as_json);
-    mirror->server = cli_target_open_unsharded(&line->target, "sql");
+    mirror->entry = cli_target_route_all(&line->target, NULL);
+    mirror->is_by_port = !line->target.dir && !line->target.nodes;
     if (!database_connect(&mirror->database))
         return mirror_report(mirror);
     return line->action == ACTION_SYNC     ? sql_sync(mirror, &line->sync)

@@ -30,7 +30,42 @@ static void put_figures(struct exposition *page, void *context)
 
 static bool copy_stale(struct sync *sync)
 {
-    return copier_copy_stale(&sync->copier, sync->options.is_once) && sync_commit(sync);
+    FOR_EACH_SHARD (sync->mirror, shard) {
+        if (!copier_copy_stale(&sync_progress(sync)->copier, sync->options.is_once))
+            return false;
+    }
+    return sync_commit(sync);
+}
+
+static bool has_due_copies(struct sync *sync)
+{
+    bool has_due = false;
+    FOR_EACH_SHARD (sync->mirror, shard) {
+        has_due |= copier_has_due(&sync_progress(sync)->copier);
+    }
+    return has_due;
+}
+
+static bool set_targets(struct sync *sync)
+{
+    FOR_EACH_SHARD (sync->mirror, shard) {
+        struct server_info info;
+        if (!server_read_info(sync->mirror, &info))
+            return false;
+        sync_progress(sync)->target_id = info.position;
+    }
+    return true;
+}
+
+static bool has_reached_targets(struct sync *sync, bool must_be_settled)
+{
+    bool has_reached = true;
+    FOR_EACH_SHARD (sync->mirror, shard) {
+        const struct progress *progress = sync_progress(sync);
+        has_reached &=
+            (must_be_settled ? progress->acked_id : progress->read_id) >= progress->target_id;
+    }
+    return has_reached;
 }
 
 /* Reads on from the last acknowledged change, as the notices after it are only in memory. */
@@ -41,42 +76,62 @@ static bool start(struct sync *sync)
     for (const hotshelf_value *reply; sync->awaited > 0; sync->awaited--)
         hotshelf_receive(mirror->server, &reply);
     mirror_roll_back(mirror);
-    copier_clear(&sync->copier);
-    if (!mirror_open(mirror) ||
+    if (!mirror_open(mirror) || !shards_open(mirror) ||
         ((state->consumer_size == 0 || sync->options.recopies) && !sync_begin_copy(sync)))
         return false;
     state->copying_rows = 0;
-    sync->read_id = sync->acked_id = state->settled_id;
+    for (size_t i = 0; i < SHARDS_MAX; i++) {
+        copier_clear(&sync->shards[i].copier);
+        sync->shards[i].read_id = sync->shards[i].acked_id = mirror->shards[i].at.settled_id;
+    }
     sync->is_caught_up = false;
     if (!sync_acknowledge(sync))
         return false;
     while (state->tables_copied < MIRROR_PERIODS)
-        if (!sync_copy_table(sync, (enum mirror_table)state->tables_copied))
+        if (!sync_copy_table(sync))
             return false;
     return true;
 }
 
-static bool count_row(const struct table *table, const hotshelf_value *row, void *count)
+static bool count_expiring(const struct table *table, const hotshelf_value *row, void *count)
 {
-    (void)table, (void)row;
-    return ++*(int64_t *)count > 0;
+    *(int64_t *)count += COLUMN(table, row, "expiring_at")->type != HOTSHELF_NULL;
+    return true;
+}
+
+/* Each shard works through a COUPON.EXPIRE by itself, and then has totals to report. */
+static bool await_shards(struct sync *sync)
+{
+    struct mirror *mirror = sync->mirror;
+    if (!shards_await_catalog(mirror))
+        return false;
+    for (int64_t expiring = mirror->is_sharded; expiring > 0;) {
+        expiring = 0;
+        FOR_EACH_SHARD (mirror, shard) {
+            struct paging scan = server_scan(mirror, MIRROR_COUPONS, count_expiring, &expiring);
+            if (!server_page(&scan))
+                return false;
+        }
+        if (expiring > 0 && !(sync_goes_on(sync) && sync_follow(sync, true, false)))
+            return false;
+    }
+    return shards_await_reports(mirror);
 }
 
 /* Done once it has all that there was after its round, and no COUPON.EXPIRE is at work. */
 static bool finish_once(struct sync *sync)
 {
     struct mirror *mirror = sync->mirror;
-    struct server_info info;
-    if (!server_read_info(mirror, &info))
+    if (!await_shards(sync) || !set_targets(sync))
         return false;
     for (int64_t expiring = 0; sync_goes_on(sync);) {
         if (!sync_follow(sync, expiring > 0, false) || !copy_stale(sync))
             return false;
         expiring = 0;
         if (!table_read(&mirror->database, &tables[MIRROR_COUPONS], ALL_ROWS(EXPIRING_COUPONS),
-                        count_row, &expiring))
+                        count_expiring, &expiring))
             return false;
-        if (sync->acked_id >= info.position && expiring == 0)
+        if (has_reached_targets(sync, true) && expiring == 0)
             return sync_acknowledge(sync);
     }
     return false;
@@ -84,15 +139,13 @@ static bool finish_once(struct sync *sync)
 
 static bool run(struct sync *sync)
 {
-    struct mirror *mirror = sync->mirror;
-    struct server_info first;
-    if (!start(sync) || !server_read_info(mirror, &first))
+    if (!start(sync) || !set_targets(sync))
         return false;
     while (!*sync->stopping) {
         /* A backlog goes first, unless it is only what has come since. */
-        bool has_backlog = sync->read_id < first.position;
+        bool has_backlog = !has_reached_targets(sync, false);
         bool is_round_due = !has_backlog && time_steady_ms() >= sync->next_round_ms;
-        bool has_due = !has_backlog && copier_has_due(&sync->copier);
+        bool has_due = !has_backlog && has_due_copies(sync);
         bool has_other_work = is_round_due || has_due;
         if (!sync_follow(sync, sync->is_caught_up && !has_other_work, !has_other_work))
             return false;
@@ -143,7 +196,8 @@ int sql_sync(struct mirror *mirror, const struct sync_options *options)
 {
     struct sync sync = {mirror, *options, .stopping = cli_catch_stop(),
                         .figures.place = mirror->database.place};
-    copier_init(&sync.copier, mirror);
+    for (size_t i = 0; i < SHARDS_MAX; i++)
+        copier_init(&sync.shards[i].copier, mirror);
     sync_note_behind(&sync, true);
     sync.options.metrics.put = put_figures;
     sync.options.metrics.context = &sync.figures;
@@ -152,7 +206,8 @@ int sql_sync(struct mirror *mirror, const struct sync_options *options)
     while (!(is_done = run(&sync)) && prepare_to_retry(&sync))
         continue;
     metrics_endpoint_close(&sync.options.metrics);
-    copier_free(&sync.copier);
+    for (size_t i = 0; i < SHARDS_MAX; i++)
+        copier_free(&sync.shards[i].copier);
     if (options->is_once && *sync.stopping)
         return cli_error(CLI_FAILED, "it was told to stop before the mirror had caught up");
     return is_done || (*sync.stopping && !mirror->needs_person) ? CLI_OK : mirror_report(mirror);

@@ -3,6 +3,7 @@
 
 #include "net/connectors/sql/actions.h"
 #include "net/connectors/sql/follower.h"
+#include "net/connectors/sql/shards.h"
 #include "net/toolkit/trouble.h"
 
 #include <signal.h>
@@ -17,20 +18,31 @@ struct figures {
     _Atomic int64_t behind_since_ms; /* zero while it has caught up */
 };
 
+/* How far it has come with one shard. */
+struct progress {
+    struct copier copier;
+    int64_t read_id;   /* the last event that has been taken in */
+    int64_t acked_id;  /* `settled_id` as last committed */
+    int64_t target_id; /* its latest change, when that was last noted for all shards */
+};
+
 struct sync {
     struct mirror *mirror;
     struct sync_options options;
-    struct copier copier;
     const volatile sig_atomic_t *stopping;
     struct figures figures;
     struct trouble trouble;
 
-    int64_t read_id;  /* the last event that has been taken in */
-    int64_t acked_id; /* `settled_id` as last committed */
-    size_t awaited;   /* replies */
+    struct progress shards[SHARDS_MAX];
+    size_t awaited; /* replies. Only a lone server owes any between turns */
     int64_t committed_ms, turn_began_ms, next_round_ms;
     bool is_caught_up;
 };
+
+static inline struct progress *sync_progress(struct sync *sync)
+{
+    return &sync->shards[mirror_shard_number(sync->mirror)];
+}
 
 /* In syncing.c: following the topic, and committing. */
 bool sync_follow(struct sync *sync, bool blocks, bool looks_ahead);
@@ -39,12 +51,18 @@ bool sync_acknowledge(struct sync *sync);
 int sync_send_ack(struct mirror *mirror, int64_t id);
 void sync_note_behind(struct sync *sync, bool is_behind);
 
+/* Fails, because the chosen shard does not know the mirror as this database does. */
+bool sync_refuse_stranger(struct mirror *mirror, const char *cause);
+
 /* Fails once it has been told to stop. */
 bool sync_goes_on(struct sync *sync);
 
 /* In registration.c. */
 bool sync_begin_copy(struct sync *sync);
 
+/* Before any use of the chosen shard's changes. If the shard is new, the mirror registers there. */
+bool sync_meet_shard(struct sync *sync);
+
 /* In copying.c. */
-bool sync_copy_table(struct sync *sync, enum mirror_table table);
+bool sync_copy_table(struct sync *sync); /* the next that the first copy lacks */
 bool sync_copy_round(struct sync *sync);

@@ -1,11 +1,13 @@
 /*
  * `hotshelf sql verify`. The server says as of which change it gives rows, and each row of the
  * mirror says which change wrote it. So once the mirror has reached that change, every row either
- * must be equal or is known to be newer, however busy the server is.
+ * must be equal or is known to be newer, however busy the server is. In a cluster, a key that moves
+ * while it is being compared is left to a later pass.
  */
 #include "net/connectors/sql/actions.h"
 #include "net/connectors/sql/collection.h"
-#include "net/connectors/sql/differences.h"
+#include "net/connectors/sql/shards.h"
+#include "net/connectors/tables/differences.h"
 #include "net/io/time.h"
 
 #include <inttypes.h>
@@ -16,25 +18,30 @@
 #define RELATION_TRIES 50
 #define PRINTED_MAX 1000
 #define POLL_MS 10
+#define ZONE_AHEAD_MAX_MS (14 * DAY_MS / 24)
 #define PATIENCE_MS (15 * SECOND_MS) /* with a mirror that commits nothing */
 
 struct verifying {
     struct mirror *mirror;
     const struct table *table;
     struct row_list owners;
+    GHashTable *printed; /* as a key that moves may be compared twice */
     int64_t rows, differences, changing;
     bool is_stranger; /* the server is not the one that the mirror follows, so ids say nothing */
     bool is_standing; /* the mirror is behind, and no connector is at work on it */
 };
 
-/* Waits until one of the state's ids has reached `position`, or the mirror stands still. */
+/* Waits until a number of the mirror's or of the chosen shard's has reached `position`, or the
+ * mirror stands still. */
 static bool await(struct verifying *verifying, const int64_t *id, int64_t position)
 {
     struct mirror *mirror = verifying->mirror;
     for (int64_t commits = -1, moved_ms = 0;; poll(NULL, 0, POLL_MS)) {
         if (!mirror_load(mirror))
             return false;
-        if (*id >= position || verifying->is_standing || verifying->is_stranger)
+        const struct shard_link *shard = mirror->shard;
+        bool is_of_its_log = shard->at.log == shard->log || shard->at.log == 0 || shard->log == 0;
+        if ((*id >= position && is_of_its_log) || verifying->is_standing || verifying->is_stranger)
             return true;
         if (mirror->state.commits != commits)
             moved_ms = time_steady_ms();
@@ -45,9 +52,20 @@ static bool await(struct verifying *verifying, const int64_t *id, int64_t positi
 
 static void print(struct verifying *verifying, const struct differences *differences)
 {
-    for (guint i = 0; i < differences->lines->len; i++)
-        if (verifying->differences++ < PRINTED_MAX)
-            puts(differences->lines->pdata[i]);
+    for (guint i = 0; i < differences->lines->len; i++) {
+        const char *line = differences->lines->pdata[i];
+        if (g_hash_table_contains(verifying->printed, line) ||
+            verifying->differences++ >= PRINTED_MAX)
+            continue;
+        g_hash_table_add(verifying->printed, g_strdup(line));
+        puts(line);
+    }
+}
+
+static bool is_wanted(const struct verifying *verifying, const hotshelf_value *owner)
+{
+    return mirror_is_of_catalog((enum mirror_table)(verifying->table - tables)) ||
+           server_covers(verifying->mirror, owner);
 }
 
 /* Followed tables */
@@ -78,23 +96,69 @@ static void add_owner(struct row_list *owners, const hotshelf_value *name)
         row_list_take(NULL, name, owners);
 }
 
-/* The first round does not wait for the mirror, as few rows will have changed just then. */
+/* A move forgets how many claims a user made on a day that is over, and the mirror does not. */
+static void forget_past_days(const struct row_list *served, struct row_list *mirrored,
+                             int64_t now_ms)
+{
+    const struct table *table = &tables[MIRROR_LIMITS];
+    size_t day = table_column(table, "last_day");
+    g_autoptr(GHashTable) dayless = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < served->count; i++)
+        if (row_list_at(served, i)[day].type == HOTSHELF_NULL)
+            g_hash_table_add(dayless,
+                             GSIZE_TO_POINTER(sql_row_hash(row_list_at(served, i), table->keys)));
+    for (size_t i = 0; i < mirrored->count; i++) {
+        hotshelf_value *row = row_list_at(mirrored, i);
+        if (row[day].type != HOTSHELF_INTEGER ||
+            row[day].integer >= (now_ms + ZONE_AHEAD_MAX_MS) / DAY_MS ||
+            !g_hash_table_contains(dayless, GSIZE_TO_POINTER(sql_row_hash(row, table->keys))))
+            continue;
+        row[day] = (hotshelf_value){0};
+        *COLUMN(table, row, "last_day_claims") = hotshelf_arg_integer(0);
+    }
+}
+
+static void keep_wanted(const struct verifying *verifying, struct row_list *rows)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->count; i++)
+        if (is_wanted(verifying, row_list_at(rows, i)))
+            memmove(row_list_at(rows, kept++), row_list_at(rows, i),
+                    rows->width * sizeof(hotshelf_value));
+    rows->count = kept;
+}
+
+/*
+ * The first round does not wait for the mirror, as few rows will have changed just then. A coupon's
+ * drop removes rows from the mirror before every shard has heard of it. `*is_spoilt` means that
+ * slots have come meanwhile, and so may have been away.
+ */
 static bool compare_round(struct verifying *verifying, const struct row_list *owners, size_t round,
-                          struct differences *differences)
+                          struct differences *differences, bool *is_spoilt)
 {
     struct mirror *mirror = verifying->mirror;
+    const struct shard_position *at = &mirror->shard->at;
     const struct table *table = verifying->table;
     SCOPED_ROW_LIST served = row_list_new(table->shared);
     SCOPED_ROW_LIST mirrored = row_list_new(table->width);
     struct paging scan =
         server_scan(mirror, (enum mirror_table)(table - tables), row_list_take, &served);
-    if (!server_read_rows(&scan, row_list_at(owners, 0), owners->count) ||
-        (round > 0 && !await(verifying, &mirror->state.change_id, scan.position)) ||
-        !read_mirrored(verifying, owners, scan.position, &mirrored))
+    struct server_info info = {0};
+    if ((round > 1 && !shards_await_catalog(mirror)) ||
+        !server_read_rows(&scan, row_list_at(owners, 0), owners->count) ||
+        (round > 0 && !await(verifying, &at->change_id, scan.position)) ||
+        !read_mirrored(verifying, owners, scan.position, &mirrored) ||
+        (mirror->is_sharded && !server_read_info(mirror, &info)))
         return false;
+    *is_spoilt = info.board_dropped > scan.position;
+    keep_wanted(verifying, &served);
+    keep_wanted(verifying, &mirrored);
+    if (mirror->is_sharded && table == &tables[MIRROR_LIMITS])
+        forget_past_days(&served, &mirrored, info.time_ms);
     verifying->rows += round == 0 ? (int64_t)served.count : 0;
-    differences_find(differences, table, &served, scan.position, &mirrored,
-                     verifying->is_stranger ? 0 : mirror->state.change_id);
+    differences_find(differences, table, &served, &mirrored,
+                     (struct later_changes){mirror_shard_number(mirror), scan.position,
+                                            verifying->is_stranger ? 0 : at->change_id});
     return true;
 }
 
@@ -110,8 +174,11 @@ static bool compare_owners(struct verifying *verifying)
     bool is_well = true;
     for (size_t round = 0; round <= ROUNDS && owners->count > 0 && is_well; round++) {
         struct differences differences = differences_new();
-        is_well = compare_round(verifying, owners, round, &differences);
-        if (is_well && round == ROUNDS)
+        bool is_spoilt = false;
+        is_well = compare_round(verifying, owners, round, &differences, &is_spoilt);
+        if (round == ROUNDS && is_spoilt)
+            round--;
+        else if (is_well && round == ROUNDS)
             print(verifying, &differences);
         row_list_clear(owners);
         g_array_sort(differences.owners.values, compare_names);
@@ -140,10 +207,12 @@ struct listed {
     struct row_list names;
 };
 
-static bool take_owner(const struct table *table, const hotshelf_value *row, void *listed)
+static bool take_owner(const struct table *table, const hotshelf_value *row, void *context)
 {
     (void)table;
-    add_owner(&((struct listed *)listed)->names, row);
+    struct listed *listed = context;
+    if (is_wanted(listed->verifying, row))
+        add_owner(&listed->names, row);
     return true;
 }
 
@@ -162,7 +231,8 @@ static bool compare_unserved(struct verifying *verifying, const struct row_list 
     bool is_well = server_read_rows(&scan, row_list_at(names, 0), names->count);
     g_array_sort(served.names.values, compare_names);
     for (size_t i = 0; i < names->count; i++)
-        if (!g_array_binary_search(served.names.values, row_list_at(names, i), compare_names, NULL))
+        if (is_wanted(verifying, row_list_at(names, i)) &&
+            !g_array_binary_search(served.names.values, row_list_at(names, i), compare_names, NULL))
             add_owner(&verifying->owners, row_list_at(names, i));
     row_list_free(&served.names);
     return is_well && compare_owners(verifying);
@@ -186,13 +256,15 @@ static bool compare_mirrors_own(struct verifying *verifying)
     }
 }
 
-static bool compare_table(struct verifying *verifying, enum mirror_table table)
+static bool compare_table(struct mirror *mirror, void *context)
 {
-    verifying->table = &tables[table];
+    struct verifying *verifying = context;
     struct listed listed = {verifying, row_list_new(1)};
-    struct paging scan = server_scan(verifying->mirror, table, take_owner, &listed);
+    struct paging scan =
+        server_scan(mirror, (enum mirror_table)(verifying->table - tables), take_owner, &listed);
     scan.after_page = compare_page;
-    bool is_well = server_page(&scan) && compare_mirrors_own(verifying);
+    bool is_well = shards_find_standing(mirror, &(enum standing){0}) && server_page(&scan) &&
+                   compare_mirrors_own(verifying);
     row_list_free(&listed.names);
     return is_well;
 }
@@ -224,6 +296,7 @@ struct comparison {
     struct side served, mirrored;
     uint64_t copied;
     bool is_gone;
+    bool is_spoilt; /* slots have come while it waited, and so may have been away */
 };
 
 static void free_comparison(struct comparison *comparison)
@@ -239,23 +312,30 @@ static bool read_sides(struct verifying *verifying, const struct collection *col
                        struct comparison *comparison)
 {
     struct mirror *mirror = verifying->mirror;
+    struct server_info before = {0};
+    struct server_info after = {0};
     struct server_info info;
-    return collection_read_server(mirror, collection, take_side, &comparison->served,
-                                  &comparison->is_gone) &&
-           (!waits || (server_read_info(mirror, &info) &&
-                       await(verifying, &mirror->state.settled_id, info.position))) &&
-           database_begin(&mirror->database) &&
-           collection_read_digest(mirror, collection, &comparison->copied) &&
-           collection_read_mirror(mirror, collection, take_side, &comparison->mirrored) &&
-           database_commit(&mirror->database);
+    bool may_move = waits && mirror->is_sharded;
+    bool is_well = (!may_move || server_read_info(mirror, &before)) &&
+                   collection_read_server(mirror, collection, take_side, &comparison->served,
+                                          &comparison->is_gone) &&
+                   (!waits || (server_read_info(mirror, &info) &&
+                               await(verifying, &mirror->shard->at.settled_id, info.position))) &&
+                   database_begin(&mirror->database) &&
+                   collection_read_digest(mirror, collection, &comparison->copied) &&
+                   collection_read_mirror(mirror, collection, take_side, &comparison->mirrored) &&
+                   database_commit(&mirror->database) &&
+                   (!may_move || server_read_info(mirror, &after));
+    comparison->is_spoilt = after.board_dropped != before.board_dropped;
+    return is_well;
 }
 
 static void print_sides(struct verifying *verifying, const struct comparison *comparison)
 {
     struct differences differences = differences_new();
     for (size_t i = 0; i < TABLES; i++)
-        differences_find(&differences, &tables[i], &comparison->served.rows[i], 0,
-                         &comparison->mirrored.rows[i], 0);
+        differences_find(&differences, &tables[i], &comparison->served.rows[i],
+                         &comparison->mirrored.rows[i], (struct later_changes){0});
     print(verifying, &differences);
     differences_free(&differences);
 }
@@ -291,6 +371,9 @@ static bool compare_collection(const struct collection *collection, void *contex
             (sides.served.digest.rows == 0 &&
              !is_retired_scope(verifying->mirror, collection, &is_retired)))
             return false;
+        if (collection->kind != COLLECTION_SCOPE &&
+            !server_covers(verifying->mirror, &collection->name))
+            return true;
         verifying->rows += round == 0 ? sides.served.digest.rows : 0;
         bool is_archived = is_retired || (sides.is_gone && collection->kind == COLLECTION_SCOPE) ||
                            (sides.served.digest.rows == 0 && sides.mirrored.is_removed);
@@ -305,7 +388,9 @@ static bool compare_collection(const struct collection *collection, void *contex
             (is_unannounced || (round > 1 && sides.served.digest.sum != before.sum)))
             break;
         before = sides.served.digest;
-        if (round == ROUNDS) {
+        if (round == ROUNDS && sides.is_spoilt) {
+            round--;
+        } else if (round == ROUNDS) {
             print_sides(verifying, &sides);
             return true;
         }
@@ -316,39 +401,48 @@ static bool compare_collection(const struct collection *collection, void *contex
 
 /* A connector that is running may acknowledge more in between, so it takes a few tries to be sure.
  */
-static bool find_relation(struct verifying *verifying, struct server_info *info)
+static bool find_relation(struct verifying *verifying)
 {
     bool is_known = false;
     for (int tries = 0; tries < RELATION_TRIES && !is_known; tries++) {
         poll(NULL, 0, tries ? POLL_MS : 0);
-        if (!mirror_load(verifying->mirror) ||
-            !server_knows_mirror(verifying->mirror, &is_known, info))
+        if (!mirror_load(verifying->mirror) || !shards_know_mirror(verifying->mirror, &is_known))
             return false;
     }
     verifying->is_stranger = !is_known;
     return true;
 }
 
+static bool await_shard(struct mirror *mirror, void *verifying)
+{
+    struct server_info info;
+    return server_read_info(mirror, &info) &&
+           await(verifying, &mirror->shard->at.change_id, info.position);
+}
+
 static bool verify(struct verifying *verifying)
 {
     struct mirror *mirror = verifying->mirror;
-    struct server_info info;
-    if (!mirror_open(mirror) || !await(verifying, &mirror->state.tables_copied, COPY_STEPS) ||
-        !find_relation(verifying, &info) ||
-        !await(verifying, &mirror->state.change_id, info.position))
+    if (!mirror_open(mirror) || !shards_open(mirror) ||
+        !await(verifying, &mirror->state.tables_copied, COPY_STEPS) || !find_relation(verifying) ||
+        !shards_cover(mirror, await_shard, verifying))
         return false;
-    for (enum mirror_table table = 0; table < MIRROR_PERIODS; table++)
-        if (!compare_table(verifying, table))
+    for (enum mirror_table table = 0; table < MIRROR_PERIODS; table++) {
+        verifying->table = &tables[table];
+        if (!shards_cover_table(mirror, table, compare_table, verifying))
             return false;
+    }
     return collections_visit(mirror, &(struct collection_tour){false, compare_collection,
                                                                compare_collection, verifying});
 }
 
 int sql_verify(struct mirror *mirror)
 {
-    struct verifying verifying = {mirror, .owners = row_list_new(1)};
+    struct verifying verifying = {mirror, .owners = row_list_new(1),
+                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     bool is_well = verify(&verifying);
     row_list_free(&verifying.owners);
+    g_hash_table_unref(verifying.printed);
     if (!is_well)
         return mirror_report(mirror);
     if (verifying.differences > PRINTED_MAX)

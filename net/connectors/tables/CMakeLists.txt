@@ -1,3 +1,3 @@
-# The mirror's tables in SQL: their schema, their values, and reading and writing their rows.
+# The mirror's tables in SQL: their schema, their values, and reading, writing, sorting and comparing rows.
 hotshelf_folder(APART
-    SOURCES schema.c sql_values.c table.c upserts.c)
+    SOURCES differences.c schema.c sorter.c sql_values.c table.c upserts.c)

@@ -7,7 +7,7 @@
 #define MEMBER {"member", SQL_NAME, IS_PERSON}
 #define COUPON {"coupon", SQL_NAME, IS_COUPON}
 #define REMOVED {"removed_at", SQL_TIME}
-#define FOLLOWED REMOVED, {"change_id", SQL_INTEGER}
+#define FOLLOWED REMOVED, {"change_id", SQL_INTEGER}, {"shard", SQL_INTEGER}
 
 static const struct column kinds[] = {
     {"kind", SQL_NAME},
@@ -160,14 +160,18 @@ static const struct column copies[] = {
     {"copied_at", SQL_TIME},
 };
 
+static const struct column shards[] = {
+    {"shard", SQL_INTEGER}, {"log_id", SQL_INTEGER}, {"change_id", SQL_INTEGER},
+    {"settled_id", SQL_INTEGER}, {"last_move", SQL_INTEGER}, {"catalog_version", SQL_INTEGER},
+    {"slots", SQL_TEXT},
+};
+
 /* In the order of struct mirror_state, after the key. */
 static const struct column mirror[] = {
     {"id", SQL_INTEGER},
     {"consumer", SQL_NAME},
     {"schema_version", SQL_INTEGER},
     {"commits", SQL_INTEGER},
-    {"change_id", SQL_INTEGER},
-    {"settled_id", SQL_INTEGER},
     {"tables_copied", SQL_INTEGER},
     {"copying_rows", SQL_INTEGER},
     {"arrivals", SQL_INTEGER},
@@ -181,24 +185,25 @@ static const struct column mirror[] = {
 #define TABLE(columns, keys, own) TABLE_PREFIX #columns, columns, COUNT_OF(columns), keys, COUNT_OF(columns) - (own)
 
 const struct table tables[TABLES] = {
-    [MIRROR_KINDS] = {TABLE(kinds, 1, 1)},
-    [MIRROR_KIND_NODES] = {TABLE(kind_nodes, 1, 1)},
-    [MIRROR_TODOS] = {TABLE(todos, 4, 2), {"kind"}},
-    [MIRROR_COUPONS] = {TABLE(coupons, 1, 1)},
-    [MIRROR_STOCK] = {TABLE(stock, 1, 1)},
-    [MIRROR_GRANTS] = {TABLE(grants, 4, 1), {"coupon", "order_id"}},
-    [MIRROR_REFUNDS] = {TABLE(refunds, 5, 1), {"coupon", "order_id"}},
-    [MIRROR_LIMITS] = {TABLE(limits, 2, 1), {"coupon"}},
-    [MIRROR_FORGOTTEN_GRANTS] = {TABLE(forgotten_grants, 4, 1), {"coupon"}},
-    [MIRROR_BLOCKS] = {TABLE(blocks, 1, 1)},
-    [MIRROR_BOARDS] = {TABLE(boards, 1, 1)},
-    [MIRROR_BANS] = {TABLE(bans, 2, 1), {"member"}},
+    [MIRROR_KINDS] = {TABLE(kinds, 1, 2)},
+    [MIRROR_KIND_NODES] = {TABLE(kind_nodes, 1, 2)},
+    [MIRROR_TODOS] = {TABLE(todos, 4, 3), {"kind"}},
+    [MIRROR_COUPONS] = {TABLE(coupons, 1, 2)},
+    [MIRROR_STOCK] = {TABLE(stock, 1, 2)},
+    [MIRROR_GRANTS] = {TABLE(grants, 4, 2), {"coupon", "order_id"}},
+    [MIRROR_REFUNDS] = {TABLE(refunds, 5, 2), {"coupon", "order_id"}},
+    [MIRROR_LIMITS] = {TABLE(limits, 2, 2), {"coupon"}},
+    [MIRROR_FORGOTTEN_GRANTS] = {TABLE(forgotten_grants, 4, 2), {"coupon"}},
+    [MIRROR_BLOCKS] = {TABLE(blocks, 1, 2)},
+    [MIRROR_BOARDS] = {TABLE(boards, 1, 2)},
+    [MIRROR_BANS] = {TABLE(bans, 2, 2), {"member"}},
     [MIRROR_PERIODS] = {TABLE(periods, 2, 0)},
     [MIRROR_BOARD_ROWS] = {TABLE(board_rows, 3, 0), {"member, board", "board, period, list_order"}},
     [TABLE_SCOPES] = {TABLE(scopes, 4, 0)},
     [TABLE_SORTED_SETS] = {TABLE(sorted_sets, 1, 0)},
     [TABLE_SORTED_SET_MEMBERS] = {TABLE(sorted_set_members, 2, 0)},
     [TABLE_COPIES] = {TABLE(copies, 3, 0)},
+    [TABLE_SHARDS] = {TABLE(shards, 1, 0)},
     [TABLE_MIRROR] = {TABLE(mirror, 1, 0)},
 };
 

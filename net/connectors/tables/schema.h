@@ -48,7 +48,7 @@ struct table {
     const struct column *columns;
     size_t width;
     size_t keys;   /* so many columns come first, and are the primary key */
-    size_t shared; /* so many are as the server gives them. Then come any change_id and arrival */
+    size_t shared; /* so many are the server's. Then come any change_id, shard and arrival */
     const char *indexes[3];
 };
 
@@ -58,6 +58,7 @@ enum {
     TABLE_SORTED_SETS,
     TABLE_SORTED_SET_MEMBERS,
     TABLE_COPIES,
+    TABLE_SHARDS,
     TABLE_MIRROR,
     TABLES,
 };

@@ -123,9 +123,11 @@ static struct deadline first_deadline(struct writer *writer, enum board_task tas
     const struct deadline_index *deadlines = &lists->deadlines[task];
     struct deadline first =
         shard_first_deadline(&writer->state, deadlines, sizeof(struct board), 0, UINT32_MAX);
-    return board_is_leaving(writer, heap_peek(heap, first.record)) /* never so during a move */
-               ? deadline_index_at(&heap->latest, deadlines, 1)
-               : first;
+    for (uint32_t rank = 1; first.record && board_is_leaving(writer, heap_peek(heap, first.record));
+         rank++)
+        first =
+            shard_first_deadline(&writer->state, deadlines, sizeof(struct board), rank, UINT32_MAX);
+    return first;
 }
 
 const struct board *board_first_due(struct writer *writer, enum board_task task)

@@ -1,4 +1,5 @@
 #include "engine/domains/coupon/model/coupon_facts.h"
+#include "engine/checkpoint/loader.h"
 
 #include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
@@ -234,3 +235,43 @@ const struct fact_type coupon_dropped = {
     FIELDS(named_fields),
     .apply = apply_dropped,
 };
+
+/* A row of the ledger, whose sums are the totals that mirrors get. */
+static bool store_row(struct state *state, const struct ledger_changed *fact, bool tells_mirrors)
+{
+    shm_ref ref = coupon_find(&state->heap.latest, state->root, fact->coupon);
+    const struct coupon *coupon = heap_peek(&state->heap, ref);
+    if (!ref || !coupon->escrow)
+        return false;
+    struct ledger_row *row = escrow_edit_row(&state->heap, ref, fact->shard);
+    bool has_new_counts = memcmp(&row->own, &fact->row.own, sizeof row->own) != 0 ||
+                          row->that_day != fact->row.that_day || row->day != fact->row.day ||
+                          row->day_end_ms != fact->row.day_end_ms;
+    *row = fact->row;
+    if (tells_mirrors && has_new_counts)
+        coupon_note_report(state, ref);
+    sharding_note_news(state, (struct change){DOMAIN_COUPON, CHANGE_COUPON, coupon->serial});
+    return true;
+}
+
+static bool apply_ledger(struct state *state, const void *fact)
+{
+    return store_row(state, fact, changes_are_wanted(state));
+}
+
+static bool load_ledger(struct loader *loader, const void *fact)
+{
+    return loader->owed == 0 && store_row(loader->state, fact, false);
+}
+
+static const struct fact_field ledger_fields[] = {
+    FACT_NAME(struct ledger_changed, coupon),
+    FACT_NUMBER(struct ledger_changed, shard, 0, SHARDS_MAX - 1),
+    ESCROW_TOTAL(struct ledger_changed, row.order),
+    FACT_OPTIONAL(struct ledger_changed, row.keep, 0, LENT_MAX),
+    REPORTED_FIELDS(struct ledger_changed, row),
+    FACT_OPTIONAL(struct ledger_changed, row.day, -1, INT32_MAX),
+};
+
+const struct fact_type ledger_changed = {0x6f, FIELDS(ledger_fields), apply_ledger,
+                                         .load = load_ledger};

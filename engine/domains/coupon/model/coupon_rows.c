@@ -1,6 +1,7 @@
 #include "engine/domains/coupon/model/coupon_rows.h"
 
 #include "engine/domains/coupon/model/blocks.h"
+#include "engine/domains/coupon/model/escrow.h"
 
 /*
  * A leaving grant's refunds are sent again, for a mirror whose first copy has yet to reach them.
@@ -49,17 +50,27 @@ static void put_coupon(struct row_sink *sink, struct bytes name, const struct co
             reply_text_value(text_fetch(view, coupon->stack, &stack)));
 }
 
+static struct ledger_row count_stock(struct view *view, const struct coupon *coupon)
+{
+    if (coupon->escrow)
+        return escrow_sum_reports(view, coupon, UNSET);
+    return (struct ledger_row){.own = coupon_totals(view, coupon),
+                               .that_day = coupon->today.issued,
+                               .day_end_ms = coupon->today.end_ms,
+                               .day = coupon->today.number};
+}
+
+/* Reports from different instants may add up to a little less than nothing, or more than all. */
 static void put_stock(struct row_sink *sink, struct bytes name, const struct coupon *coupon)
 {
-    struct coupon_counts copy;
-    const struct coupon_counts *counts = view_fetch(sink->view, coupon->counts, sizeof copy, &copy);
-    bool has_day = coupon->today.issued > 0;
+    struct ledger_row counts = count_stock(sink->view, coupon);
+    bool has_day = counts.that_day > 0;
     ROW_PUT(sink, MIRROR_STOCK, NO_USER, reply_text_value(name),
-            reply_integer_value(coupon->issued), reply_integer_value(counts->held),
-            reply_integer_value(counts->used),
-            reply_integer_value(has_day ? coupon->today.number : UNSET),
-            reply_integer_value(has_day ? coupon->today.end_ms : UNSET),
-            reply_integer_value(coupon->today.issued));
+            reply_integer_value(counts.own.issued), reply_integer_value(MAX(counts.own.held, 0)),
+            reply_integer_value(CLAMP(counts.own.used, 0, counts.own.issued)),
+            reply_integer_value(has_day ? counts.day : UNSET),
+            reply_integer_value(has_day ? counts.day_end_ms : UNSET),
+            reply_integer_value(counts.that_day));
 }
 
 static struct row_sink sink_for(struct state *state, const struct coupon *coupon)
@@ -82,8 +93,15 @@ void coupon_note_stock(struct state *state, shm_ref ref)
 {
     const struct coupon *coupon = heap_peek(&state->heap, ref);
     struct row_sink sink = changes_sink(state);
-    if (!coupon->dropped)
+    if (!coupon->dropped && !coupon->escrow)
         put_stock(&sink, coupon_name(coupon), coupon);
+}
+
+void coupon_note_report(struct state *state, shm_ref ref)
+{
+    const struct coupon *coupon = heap_peek(&state->heap, ref);
+    struct row_sink sink = changes_sink(state);
+    put_stock(&sink, coupon_name(coupon), coupon);
 }
 
 void coupon_note_scope(struct state *state, shm_ref ref)

@@ -14,6 +14,7 @@ void block_note_change(struct state *state, struct bytes user, int64_t until_ms,
 
 /* The rest need that to hold. */
 void coupon_note_stock(struct state *state, shm_ref ref);
+void coupon_note_report(struct state *state, shm_ref ref); /* which in a cluster takes its place */
 
 /* For any entry of a wallet. The second comes before it is changed or removed. */
 void wallet_note_change(struct state *state, struct bytes user, const struct wallet_entry *entry);

@@ -1,6 +1,7 @@
 #include "engine/domains/coupon/model/escrow.h"
 
 #include "engine/domains/coupon/model/coupon_summary.h"
+#include "engine/domains/events/model/changes.h"
 
 struct grant_totals coupon_totals(struct view *view, const struct coupon *coupon)
 {
@@ -31,6 +32,35 @@ int64_t coupon_count_in_wallets(const struct heap *heap, const struct coupon *co
     return count;
 }
 
+/* A lapped view may have any numbers. */
+static int64_t add_wrapping(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+struct ledger_row escrow_sum_reports(struct view *view, const struct coupon *coupon, int64_t but)
+{
+    struct escrow copy;
+    const struct escrow *escrow = view_fetch(view, coupon->escrow, sizeof copy, &copy);
+    struct ledger_row sum = {0};
+    for (uint32_t shard = 0; shard < MIN(escrow->rows, SHARDS_MAX); shard++) {
+        struct ledger_row row_copy;
+        const struct ledger_row *row = view_fetch_at(view, escrow->ledger, shard * sizeof row_copy,
+                                                     sizeof row_copy, &row_copy);
+        if (shard == but)
+            continue;
+        sum.own.issued = add_wrapping(sum.own.issued, row->own.issued);
+        sum.own.held = add_wrapping(sum.own.held, row->own.held);
+        sum.own.used = add_wrapping(sum.own.used, row->own.used);
+        if (row->that_day > 0 && row->day_end_ms > sum.day_end_ms)
+            sum =
+                (struct ledger_row){.own = sum.own, .day_end_ms = row->day_end_ms, .day = row->day};
+        if (row->day_end_ms == sum.day_end_ms && sum.day_end_ms > 0)
+            sum.that_day = add_wrapping(sum.that_day, row->that_day);
+    }
+    return sum;
+}
+
 struct ledger_row escrow_own_row(const struct heap *heap, const struct coupon *coupon)
 {
     const struct escrow_state *escrow = escrow_of(heap, coupon);
@@ -44,7 +74,8 @@ struct ledger_row escrow_own_row(const struct heap *heap, const struct coupon *c
                                        counts->used - escrow->carried.used},
                                .departed = counts->departed,
                                .that_day = coupon->today.issued,
-                               .day_end_ms = coupon->today.end_ms};
+                               .day_end_ms = coupon->today.end_ms,
+                               .day = coupon->today.number};
 }
 
 static struct ledger_row *edit_row(struct heap *heap, struct escrow *escrow, int64_t shard)
@@ -99,14 +130,22 @@ static struct change change_of(const struct state *state, shm_ref ref, enum coup
                            ((const struct coupon *)heap_peek(&state->heap, ref))->serial};
 }
 
+static int64_t next_version(struct state *state)
+{
+    int64_t version = sharding_next_version(state);
+    changes_note_catalog(state);
+    return version;
+}
+
 void escrow_note_defined(struct state *state, shm_ref ref, bool is_new)
 {
     const struct coupon *coupon = heap_peek(&state->heap, ref);
     if (!shard_owns_catalog(state)) {
+        changes_note_catalog(state);
         sharding_note_report(state, change_of(state, ref, CHANGE_COUPON), true);
         return;
     }
-    int64_t version = sharding_next_version(state);
+    int64_t version = next_version(state);
     struct escrow_state *escrow = escrow_edit(state, ref);
     if (!escrow) {
         sharding_note_news(
@@ -134,7 +173,7 @@ void escrow_note_scoped(struct state *state, shm_ref ref)
     struct escrow_state *escrow = shard_owns_catalog(state) ? escrow_edit(state, ref) : NULL;
     if (!escrow)
         return;
-    escrow->scoped = sharding_next_version(state);
+    escrow->scoped = next_version(state);
     sharding_note_news(state, change_of(state, ref, CHANGE_SCOPE));
 }
 
@@ -142,7 +181,7 @@ void escrow_note_ruled(struct state *state, shm_ref ref, struct bytes store, str
 {
     if (!shard_owns_catalog(state))
         return;
-    escrow_edit(state, ref)->ruled = sharding_next_version(state);
+    escrow_edit(state, ref)->ruled = next_version(state);
     struct change change = change_of(state, ref, CHANGE_RULE);
     change.name = store;
     change.detail = product;
@@ -204,23 +243,7 @@ static const struct fact_field changed_fields[] = {
 
 const struct fact_type escrow_changed = {0x6e, FIELDS(changed_fields), apply_changed};
 
-static bool apply_ledger(struct state *state, const void *data)
+struct ledger_row *escrow_edit_row(struct heap *heap, shm_ref ref, int64_t shard)
 {
-    const struct ledger_changed *fact = data;
-    shm_ref ref = find_named(state, fact);
-    if (!ref || !((const struct coupon *)heap_peek(&state->heap, ref))->escrow)
-        return false;
-    *edit_row(&state->heap, edit_or_add(&state->heap, ref), fact->shard) = fact->row;
-    sharding_note_news(state, change_of(state, ref, CHANGE_COUPON));
-    return true;
+    return edit_row(heap, edit_or_add(heap, ref), shard);
 }
-
-static const struct fact_field ledger_fields[] = {
-    FACT_NAME(struct ledger_changed, coupon),
-    FACT_NUMBER(struct ledger_changed, shard, 0, SHARDS_MAX - 1),
-    ESCROW_TOTAL(struct ledger_changed, row.order),
-    FACT_OPTIONAL(struct ledger_changed, row.keep, 0, LENT_MAX),
-    REPORTED_FIELDS(struct ledger_changed, row),
-};
-
-const struct fact_type ledger_changed = {0x6f, FIELDS(ledger_fields), apply_ledger};

@@ -46,10 +46,11 @@ struct ledger_row {
     struct grant_totals own;
     int64_t departed;
     int64_t that_day, day_end_ms; /* its claims on its latest day */
+    int64_t day;                  /* that day's number */
     int64_t need;                 /* how many it has to hold for its stalled claims to run */
 };
 
-_Static_assert(sizeof(struct escrow) == 152 && sizeof(struct ledger_row) == 96, "shared layout");
+_Static_assert(sizeof(struct escrow) == 152 && sizeof(struct ledger_row) == 104, "shared layout");
 
 /* The kinds of struct change. */
 enum coupon_change { CHANGE_COUPON, CHANGE_SCOPE, CHANGE_RULE, CHANGE_DROP };
@@ -77,6 +78,12 @@ struct grant_totals coupon_totals(struct view *view, const struct coupon *coupon
 /* In the catalog's shard, or a lone node: the grants in wallets, as far as reported. */
 int64_t coupon_count_in_wallets(const struct heap *heap, const struct coupon *coupon);
 
+/*
+ * In any view of the catalog's shard: `own` summed over all shards' reports, and their claims on
+ * the latest day that has any. It leaves out the shard `but`, which may be UNSET.
+ */
+struct ledger_row escrow_sum_reports(struct view *view, const struct coupon *coupon, int64_t but);
+
 /* For the writer: this shard's part of the ledger, as it stands. */
 struct ledger_row escrow_own_row(const struct heap *heap, const struct coupon *coupon);
 
@@ -84,6 +91,7 @@ struct ledger_row escrow_own_row(const struct heap *heap, const struct coupon *c
 
 /* Gives a coupon from before the cluster its escrow, if it has none yet. Null if it is dropped. */
 struct escrow_state *escrow_edit(struct state *state, shm_ref ref);
+struct ledger_row *escrow_edit_row(struct heap *heap, shm_ref ref, int64_t shard);
 void escrow_free(struct heap *heap, struct coupon *coupon);
 
 /* After the coupon's definition, pause or owner has changed, or it has been dropped. */
@@ -112,7 +120,7 @@ struct ledger_changed {
     struct ledger_row row;
 };
 
-/* The first has a struct coupon_named. */
+/* The first has a struct coupon_named. The last is applied in coupon_facts.c. */
 extern const struct fact_type escrow_opened, escrow_changed, ledger_changed;
 
 /* clang-format off */

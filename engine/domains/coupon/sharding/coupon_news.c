@@ -5,6 +5,7 @@
 #include "engine/domains/coupon/sharding/lending.h"
 #include "engine/domains/coupon/sharding/scope_news.h"
 #include "engine/domains/coupon/tasks/scope_builder.h"
+#include "engine/domains/events/model/changes.h"
 
 struct coupon_stated {
     struct coupon_defined definition;
@@ -113,7 +114,9 @@ static hotshelf_status adopt_pause(struct call *call, const struct coupon *coupo
     struct coupon_adjusted fact = {escrow.coupon, .stock = UNSET,
                                    .pause = has_own ? MAX(pause, coupon->pause) : pause};
     escrow.state.catalog_pause = pause;
-    hotshelf_status status = writer_emit(call, HEAP_FREE, &coupon_adjusted, &fact);
+    hotshelf_status status =
+        writer_emit(call, changes_are_wanted(&call->writer->state) ? HEAP_DELETE : HEAP_FREE,
+                    &coupon_adjusted, &fact);
     if (!status)
         writer_add(call, &escrow_changed, &escrow);
     return status;

@@ -38,6 +38,7 @@ static const struct fact_field report_fields[] = {
     FACT_NUMBER(struct stock_report, shard, 0, SHARDS_MAX - 1),
     REPORTED_FIELDS(struct stock_report, row),
     FACT_NUMBER(struct stock_report, own_pause, 0, COUPON_ALL_PAUSED),
+    FACT_OPTIONAL(struct stock_report, row.day, -1, INT32_MAX),
 };
 
 const struct fact_type stock_reported = {0xd1, FIELDS(report_fields)};

@@ -15,22 +15,25 @@ static hotshelf_status begin(struct call *call)
 {
     struct mirror_begun fact = {call->request->args[0].text, events_tenant(call->request)};
     const struct topics *topics = view_peek(call->view, call->root->topics);
+    int64_t position =
+        consumers_match(call->view, topics, TOPIC_CHANGE, fact.tenant, fact.name).position;
+    if (call->root->shard && position != UNSET) { /* a move may just have brought it */
+        reply_integer(call->reply, position + 1);
+        return HOTSHELF_OK;
+    }
     shm_ref list = consumers_of(call->view, topics, TOPIC_CHANGE, fact.tenant);
     if (list && packed_list_entries(&call->writer->state.heap, list) >= MIRRORS_MAX &&
         !consumers_find(call->view, list, fact.name).size)
         return REFUSE(call, HOTSHELF_TOO_LARGE,
                       "there are %d mirrors, which is the limit; see EVENTS.FORGET", MIRRORS_MAX);
-    hotshelf_status status = writer_emit(call, HEAP_CONSUMER, &mirror_begun, &fact);
-    if (!status)
-        reply_integer(call->reply, (int64_t)topics_last_id(topics, TOPIC_CHANGE));
-    return status;
+    reply_integer(call->reply, (int64_t)topics_last_id(topics, TOPIC_CHANGE) + 1);
+    return writer_emit(call, HEAP_CONSUMER, &mirror_begun, &fact);
 }
 
 const struct command mirror_begin = {
     .name = "MIRROR.BEGIN",
     .opcode = 0x0606,
     .flags = COMMAND_WRITE | COMMAND_ADMIN,
-    .is_unsharded = true,
     .route = ROUTE_LOCAL,
     PARAMS(begin_params),
     .run = WRITER_ONLY(begin),
@@ -38,6 +41,21 @@ const struct command mirror_begin = {
         "Registers a mirror, for which every later change is kept. Replies the id to read after.",
     .example = "MIRROR.BEGIN warehouse",
 };
+
+/* Begins a map of so many fields, and on a shard gives it the further one `slots`. */
+static void reply_map_with_slots(struct call *call, size_t fields)
+{
+    reply_map(call->reply, fields + (call->root->shard != 0));
+    if (!call->root->shard)
+        return;
+    struct shard shard_copy;
+    struct slot_set copy;
+    const struct shard *shard =
+        view_fetch(call->view, call->root->shard, sizeof shard_copy, &shard_copy);
+    reply_field_text(
+        call->reply, "slots",
+        (struct bytes){view_fetch(call->view, shard->tables, sizeof copy, &copy), sizeof copy});
+}
 
 static hotshelf_status info(struct call *call)
 {
@@ -47,7 +65,7 @@ static hotshelf_status info(struct call *call)
     uint64_t last_event = 0;
     for (int64_t topic = 0; topic < TOPIC_CHANGE; topic++)
         last_event = MAX(last_event, topics_last_id(topics, topic));
-    reply_map(call->reply, 7);
+    reply_map_with_slots(call, 7);
     reply_field_integer(call->reply, "position",
                         (int64_t)topics_newest_id(view, topics, TOPIC_CHANGE));
     reply_field_integer(call->reply, "time", call->now_ms);
@@ -154,18 +172,22 @@ static hotshelf_status scan(struct call *call)
     if (table == MIRROR_TABLES)
         return REFUSE(call, HOTSHELF_INVALID, "there is no table %s; see hotshelf help MIRROR.SCAN",
                       QUOTE(request->args[TABLE].text));
-    struct walk walk = {{.sink = {call->view, .reply = call->reply, .removed_ms = UNSET},
-                         .root = call->root,
-                         .request = request,
-                         .cursor = (uint32_t)request->args[CURSOR].number,
-                         .table = table,
-                         .board = request->args[BOARD].text,
-                         .period = request->args[PERIOD].text}};
+    struct walk walk = {
+        {.sink = {call->view, call->root, .reply = call->reply, .removed_ms = UNSET},
+         .root = call->root,
+         .request = request,
+         .cursor = (uint32_t)request->args[CURSOR].number,
+         .table = table,
+         .board = request->args[BOARD].text,
+         .period = request->args[PERIOD].text}};
     if (table != MIRROR_PERIODS && request_has(request, BOARD) != (table == MIRROR_BOARD_ROWS))
         return REFUSE(call, HOTSHELF_INVALID,
                       "board_rows needs BOARD, and only periods may have it too");
+    if (walk.scan.board.data && !shard_shows(call->view, call->root, walk.scan.board))
+        return REFUSE(call, HOTSHELF_NOT_FOUND, "this shard does not serve board %s",
+                      QUOTE(walk.scan.board));
     struct topics copy;
-    reply_map(call->reply, 3);
+    reply_map_with_slots(call, 3);
     reply_field_integer(
         call->reply, "position",
         (int64_t)topics_newest_id(call->view, events_fetch_topics(call, &copy), TOPIC_CHANGE));
@@ -187,7 +209,6 @@ const struct command mirror_scan = {
     .name = "MIRROR.SCAN",
     .opcode = 0x0608,
     .flags = COMMAND_READ | COMMAND_ADMIN,
-    .is_unsharded = true,
     .route = ROUTE_LOCAL,
     PARAMS(scan_params),
     .run = scan,
@@ -223,7 +244,6 @@ const struct command mirror_restored = {
     .name = "MIRROR.RESTORED",
     .opcode = 0x0609,
     .flags = COMMAND_WRITE | COMMAND_ADMIN,
-    .is_unsharded = true,
     .route = ROUTE_LOCAL,
     PARAMS(restored_params),
     .run = WRITER_ONLY(restored),

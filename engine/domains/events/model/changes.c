@@ -32,9 +32,23 @@ static char *put_values(char *end, const char *limit, const hotshelf_value *valu
     return end;
 }
 
+/* A scan may read any shard's copy of the catalog. */
+static bool is_given_here(const struct row_sink *sink, enum mirror_table type,
+                          const hotshelf_value *first)
+{
+    if (!sink->root->shard)
+        return true;
+    return mirror_is_of_catalog(type)
+               ? !sink->state || shard_owns_catalog(sink->state)
+               : shard_serves_key(sink->view, sink->root,
+                                  (struct bytes){first->bytes.data, first->bytes.size});
+}
+
 void row_put(struct row_sink *sink, enum mirror_table table, struct bytes user,
              const hotshelf_value *values, size_t count)
 {
+    if (!is_given_here(sink, table, values))
+        return;
     hotshelf_value removed = reply_integer_value(sink->removed_ms);
     if (!sink->state) {
         reply_list(sink->reply, count + 1);
@@ -53,16 +67,58 @@ void row_put(struct row_sink *sink, enum mirror_table table, struct bytes user,
 static void notify(struct state *state, enum mirror_table notice, const hotshelf_value *values,
                    size_t count)
 {
-    char row[2 * (SHM_NAME_MAX + TAGGED_HEAD_MAX)];
-    char *end = put_values(row, row + sizeof row, values, count);
+    char row[ROW_BYTES_MAX];
+    char *end = put_values(row, row + sizeof row - count * TAGGED_HEAD_MAX, values, count);
     append(state, notice, NO_USER, (struct bytes){row, (size_t)(end - row)});
 }
 
 void changes_notify(struct state *state, enum mirror_table notice, struct bytes first,
                     struct bytes second)
 {
-    notify(state, notice, (hotshelf_value[]){reply_text_value(first), reply_text_value(second)},
-           second.data ? 2 : 1);
+    const hotshelf_value values[] = {reply_text_value(first), reply_text_value(second)};
+    struct row_sink sink = changes_sink(state);
+    if (notice == MIRROR_BEGUN || is_given_here(&sink, notice, values))
+        notify(state, notice, values, second.data ? 2 : 1);
+}
+
+/*
+ * A mirror may lack any period that has come, and may not yet have seen an earlier board of that
+ * name dropped on the source. So this counts both as a first copy's beginning and as a drop.
+ */
+void changes_note_arrival(struct state *state, const struct move *move)
+{
+    if (!changes_are_wanted(state))
+        return;
+    const hotshelf_value values[] = {reply_integer_value(move->peer), reply_integer_value(move->id),
+                                     reply_integer_value(move->first),
+                                     reply_integer_value(move->last)};
+    notify(state, MIRROR_SLOTS_ARRIVED, values, COUNT_OF(values));
+    struct topics *topics = heap_edit(&state->heap, state->root->topics);
+    topics->mirror_marks.begun = topics->mirror_marks.board_dropped =
+        (int64_t)changes_newest(state);
+}
+
+void changes_note_slots(struct state *state)
+{
+    if (!changes_are_wanted(state))
+        return;
+    const struct shard_state *shard = shard_of(state);
+    bool is_undecided = shard->move.stage == MOVE_COPYING || shard->move.stage == MOVE_FROZEN;
+    const struct slot_set *slots = &shard_tables_of(state)->slots;
+    const hotshelf_value values[] = {
+        reply_text_value((struct bytes){(const char *)slots->bits, sizeof slots->bits}),
+        reply_integer_value(shard->last_move - is_undecided)};
+    notify(state, MIRROR_SLOTS_CHANGED, values, COUNT_OF(values));
+    if (shard_owns_catalog(state)) /* for a mirror that is new to the cluster */
+        changes_note_catalog(state);
+}
+
+void changes_note_catalog(struct state *state)
+{
+    if (!changes_are_wanted(state) || !state->root->shard)
+        return;
+    hotshelf_value version = reply_integer_value(shard_of(state)->catalog_newest);
+    notify(state, MIRROR_CATALOG_CHANGED, &version, 1);
 }
 
 void changes_skip(struct state *state, uint64_t count)
@@ -179,6 +235,8 @@ static bool apply_begun(struct state *state, const void *data)
         return false;
     changes_notify(state, MIRROR_BEGUN, fact->name, (struct bytes){0});
     topics->mirror_marks.begun = (int64_t)changes_newest(state);
+    if (state->root->shard)
+        changes_note_slots(state);
     return true;
 }
 

@@ -9,10 +9,15 @@
  *
  * Scopes and periods are too large to send at each change. They get a notice, and the mirror reads
  * them before it acknowledges that.
+ *
+ * A shard gives rows only of the keys that it serves, so a move makes none at either end. The
+ * catalog's rows come from the catalog's shard alone. Notices of slots and of the catalog's version
+ * let a mirror merge all shards' changes in the order of their causes.
  */
 #pragma once
 
 #include "engine/command/command.h"
+#include "engine/core/shard.h"
 #include "engine/domains/events/model/topics.h"
 #include "engine/values/mirror_table.h"
 
@@ -49,6 +54,7 @@ static inline enum heap_need changes_least_need(const struct state *state)
 /* Where rows go: to the topic if there is a `state`, or else to a reply. */
 struct row_sink {
     struct view *view;
+    const struct root *root;
     struct state *state;
     struct reply *reply;
     int64_t removed_ms; /* for the rows to come, or UNSET */
@@ -57,13 +63,14 @@ struct row_sink {
 
 static inline struct row_sink changes_sink(struct state *state)
 {
-    return (struct row_sink){&state->heap.latest, state, .removed_ms = UNSET};
+    return (struct row_sink){&state->heap.latest, state->root, state, .removed_ms = UNSET};
 }
 
 /* For rows that the fact in hand takes away. */
 static inline struct row_sink changes_removal_sink(struct state *state)
 {
-    return (struct row_sink){&state->heap.latest, state, .removed_ms = state->root->time_ms};
+    return (struct row_sink){&state->heap.latest, state->root, state,
+                             .removed_ms = state->root->time_ms};
 }
 
 /* An erasure of `user`, which may be NO_USER, blanks the whole row. */
@@ -86,6 +93,13 @@ void changes_notify(struct state *state, enum mirror_table notice, struct bytes 
 
 /* As topics_skip(), with a notice by which a mirror can tell if it has changes that were lost. */
 void changes_skip(struct state *state, uint64_t count);
+
+/* For applying facts on a shard. These do nothing unless changes_are_wanted(). */
+void changes_note_arrival(struct state *state, const struct move *move);
+void changes_note_slots(struct state *state);
+
+/* It follows each version's rows. On another shard, it precedes the rows that need that version. */
+void changes_note_catalog(struct state *state);
 
 /* What MIRROR.SCAN asks of a domain: see `find_rows` in struct command_group. */
 struct row_scan;

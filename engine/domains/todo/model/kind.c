@@ -129,6 +129,7 @@ static void note_change(struct state *state, struct bytes name)
     } else {
         sharding_note_report(state, change, true);
     }
+    changes_note_catalog(state);
 }
 
 static bool apply_defined(struct state *state, const void *data)

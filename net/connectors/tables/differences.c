@@ -1,4 +1,4 @@
-#include "net/connectors/sql/differences.h"
+#include "net/connectors/tables/differences.h"
 
 #include "net/toolkit/decoded.h"
 
@@ -60,9 +60,15 @@ static bool should_be_served(const struct table *table, const hotshelf_value *ro
     return !table_is_followed(table) || row[table->shared - 1].type == HOTSHELF_NULL;
 }
 
+static bool is_later(const struct table *table, const hotshelf_value *row, struct later_changes later)
+{
+    int64_t change_id = table_is_followed(table) ? typed_integer(&row[table->shared]) : 0;
+    return change_id > later.after && change_id <= later.through &&
+           typed_integer(&row[table->shared + 1]) == later.shard;
+}
+
 void differences_find(struct differences *differences, const struct table *table,
-                      const struct row_list *served, int64_t position,
-                      const struct row_list *mirrored, int64_t mirror_position)
+const struct row_list *served, const struct row_list *mirrored, struct later_changes later)
 {
     g_autoptr(GHashTable) unmatched = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < served->count; i++)
@@ -72,8 +78,7 @@ void differences_find(struct differences *differences, const struct table *table
         const hotshelf_value *row = row_list_at(mirrored, i);
         void *match = NULL;
         g_hash_table_steal_extended(unmatched, key_of(table, row), NULL, &match);
-        int64_t change_id = table_is_followed(table) ? typed_integer(&row[table->shared]) : 0;
-        if (change_id > position && change_id <= mirror_position)
+        if (is_later(table, row, later))
             continue;
         if (match ? sql_row_hash(match, table->shared) != sql_row_hash(row, table->shared)
                   : should_be_served(table, row))

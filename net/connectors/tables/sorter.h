@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "net/connectors/sql/mirror.h"
+#include "net/connectors/tables/upserts.h"
 
 struct sorter {
-    struct mirror *mirror; /* gets the cause of a failure */
+    struct failure *failure; /* gets the cause of one */
     const struct table *table;
     struct table keyless;
     struct database scratch;
@@ -17,7 +17,7 @@ struct sorter {
 };
 
 /* It makes no file until it has a thousand rows. */
-void sorter_init(struct sorter *sorter, struct mirror *mirror, const struct table *table);
+void sorter_init(struct sorter *sorter, struct failure *failure, const struct table *table);
 void sorter_free(struct sorter *sorter);
 
 bool sorter_add(struct sorter *sorter, const hotshelf_value *row);

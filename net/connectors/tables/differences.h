@@ -12,10 +12,12 @@ struct differences {
 struct differences differences_new(void);
 void differences_free(struct differences *differences);
 
-/*
- * The server's rows are as of that position. A row that the mirror has had a later change of is
- * passed over, unless that change is beyond `mirror_position`, and so is none.
- */
+/* Those that the mirror has had of a shard since the one as of which that gave its rows. */
+struct later_changes {
+    int64_t shard, after, through;
+};
+
+/* A row that one of the later changes has written is passed over. */
 void differences_find(struct differences *differences, const struct table *table,
-                      const struct row_list *served, int64_t position,
-                      const struct row_list *mirrored, int64_t mirror_position);
+                      const struct row_list *served, const struct row_list *mirrored,
+                      struct later_changes later);

@@ -1,8 +1,8 @@
-#include "net/connectors/sql/sorter.h"
+#include "net/connectors/tables/sorter.h"
 
-void sorter_init(struct sorter *sorter, struct mirror *mirror, const struct table *table)
+void sorter_init(struct sorter *sorter, struct failure *failure, const struct table *table)
 {
-    *sorter = (struct sorter){mirror, table, {table->name, table->columns, table->width}};
+    *sorter = (struct sorter){failure, table, {table->name, table->columns, table->width}};
     database_init(&sorter->scratch, "sqlite:scratch", NULL, DATABASE_SCRATCH);
     upserts_init(&sorter->inserts, &sorter->keyless);
 }
@@ -15,7 +15,8 @@ void sorter_free(struct sorter *sorter)
 
 static bool pass_failure_on(struct sorter *sorter)
 {
-    return mirror_fail(sorter->mirror, "%s", sorter->scratch.failure.text);
+    *sorter->failure = sorter->scratch.failure;
+    return false;
 }
 
 static void append_columns(GString *text, const struct table *table, size_t count)
