@@ -164,6 +164,15 @@ def test_a_lone_nodes_mirror_keeps_the_order_through_shards_that_came_while_it_w
     assert db("SELECT member FROM hotshelf_sorted_set_members") == [("x",)]
     assert len(json.loads(sql("history", "user", ann, "--json", "--db", db.url).stdout)["grants"]) == 5
 
+    accepted(client.pipeline([("USER.ERASE", eve), ("TODO.ADD", eve, "fine", "again")]))  # c's erasure is read last
+    sync_and_verify(db, shards)
+    accepted(client.pipeline([("BOARD.RECORD", board, ann, "METRICS", "score", 8), ("CLOCK.SET", START + 4 * DAY)]))
+    move_high(shards, "b", "c")  # where the mirror has acknowledged everything
+    client("CLOCK.SET", START + 6 * DAY)
+    eventually(lambda: shards["c"]("MIRROR.SCAN", "periods", 0)["rows"] == [])
+    sync_and_verify(db, shards)
+    assert db("SELECT period, score FROM hotshelf_board_rows ORDER BY 1") == [("2027-03-01", 7), ("2027-03-04", 8)]
+
     db("UPDATE hotshelf_todos SET data = 'edited' WHERE ref = 'F'")
     db("UPDATE hotshelf_stock SET used = 4")
     db("UPDATE hotshelf_sorted_set_members SET score = 2")
