@@ -243,12 +243,12 @@ static bool store_row(struct state *state, const struct ledger_changed *fact, bo
     const struct coupon *coupon = heap_peek(&state->heap, ref);
     if (!ref || !coupon->escrow)
         return false;
-    struct ledger_row *row = escrow_edit_row(&state->heap, ref, fact->shard);
-    bool has_new_counts = memcmp(&row->own, &fact->row.own, sizeof row->own) != 0 ||
-                          row->that_day != fact->row.that_day || row->day != fact->row.day ||
-                          row->day_end_ms != fact->row.day_end_ms;
-    *row = fact->row;
-    if (tells_mirrors && has_new_counts)
+    struct view *view = &state->heap.latest;
+    struct ledger_row before =
+        tells_mirrors ? escrow_sum_reports(view, coupon, UNSET) : (struct ledger_row){0};
+    *escrow_edit_row(&state->heap, ref, fact->shard) = fact->row;
+    struct ledger_row after = tells_mirrors ? escrow_sum_reports(view, coupon, UNSET) : before;
+    if (memcmp(&before, &after, sizeof before) != 0)
         coupon_note_report(state, ref);
     sharding_note_news(state, (struct change){DOMAIN_COUPON, CHANGE_COUPON, coupon->serial});
     return true;

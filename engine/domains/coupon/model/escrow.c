@@ -130,13 +130,6 @@ static struct change change_of(const struct state *state, shm_ref ref, enum coup
                            ((const struct coupon *)heap_peek(&state->heap, ref))->serial};
 }
 
-static int64_t next_version(struct state *state)
-{
-    int64_t version = sharding_next_version(state);
-    changes_note_catalog(state);
-    return version;
-}
-
 void escrow_note_defined(struct state *state, shm_ref ref, bool is_new)
 {
     const struct coupon *coupon = heap_peek(&state->heap, ref);
@@ -145,7 +138,8 @@ void escrow_note_defined(struct state *state, shm_ref ref, bool is_new)
         sharding_note_report(state, change_of(state, ref, CHANGE_COUPON), true);
         return;
     }
-    int64_t version = next_version(state);
+    int64_t version = sharding_next_version(state);
+    changes_note_catalog(state);
     struct escrow_state *escrow = escrow_edit(state, ref);
     if (!escrow) {
         sharding_note_news(
@@ -171,17 +165,20 @@ void escrow_note_expired(struct state *state, shm_ref ref, int64_t expires_ms)
 void escrow_note_scoped(struct state *state, shm_ref ref)
 {
     struct escrow_state *escrow = shard_owns_catalog(state) ? escrow_edit(state, ref) : NULL;
-    if (!escrow)
-        return;
-    escrow->scoped = next_version(state);
-    sharding_note_news(state, change_of(state, ref, CHANGE_SCOPE));
+    if (escrow) {
+        escrow->scoped = sharding_next_version(state);
+        sharding_note_news(state, change_of(state, ref, CHANGE_SCOPE));
+    }
+    changes_note_catalog(state);
 }
 
 void escrow_note_ruled(struct state *state, shm_ref ref, struct bytes store, struct bytes product)
 {
+    if (shard_owns_catalog(state))
+        escrow_edit(state, ref)->ruled = sharding_next_version(state);
+    changes_note_catalog(state);
     if (!shard_owns_catalog(state))
         return;
-    escrow_edit(state, ref)->ruled = next_version(state);
     struct change change = change_of(state, ref, CHANGE_RULE);
     change.name = store;
     change.detail = product;

@@ -76,8 +76,10 @@ static bool apply_entry(struct state *state, const void *data)
     if (!ref || !is_sound(fact) || !escrow_edit(state, ref))
         return false;
     struct coupon *coupon = heap_edit(heap, ref);
-    if (fact->day != UNSET)
+    if (fact->day != UNSET && fact->day_end_ms > coupon->today.end_ms) {
         coupon_begin_day(coupon, fact->day, fact->day_end_ms);
+        escrow_note_counts(state, coupon);
+    }
     bool is_grant = fact->state != WALLET_CLAIM_COUNTS;
     size_t size =
         is_grant ? sizeof(struct grant) + fact->request_id.size : sizeof(struct claim_counts);

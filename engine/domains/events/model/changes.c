@@ -98,6 +98,14 @@ void changes_note_arrival(struct state *state, const struct move *move)
         (int64_t)changes_newest(state);
 }
 
+static void notify_of_catalog(struct state *state)
+{
+    hotshelf_value version = reply_integer_value(shard_of(state)->catalog_newest);
+    notify(state, MIRROR_CATALOG_CHANGED, &version, 1);
+    struct topics *topics = heap_edit(&state->heap, state->root->topics);
+    topics->mirror_marks.catalog_version = version.integer;
+}
+
 void changes_note_slots(struct state *state)
 {
     if (!changes_are_wanted(state))
@@ -109,16 +117,15 @@ void changes_note_slots(struct state *state)
         reply_text_value((struct bytes){(const char *)slots->bits, sizeof slots->bits}),
         reply_integer_value(shard->last_move - is_undecided)};
     notify(state, MIRROR_SLOTS_CHANGED, values, COUNT_OF(values));
-    if (shard_owns_catalog(state)) /* for a mirror that is new to the cluster */
-        changes_note_catalog(state);
+    notify_of_catalog(state); /* for a mirror that is new here */
 }
 
+/* A shard takes in the same version again whenever the catalog is listed afresh. */
 void changes_note_catalog(struct state *state)
 {
-    if (!changes_are_wanted(state) || !state->root->shard)
-        return;
-    hotshelf_value version = reply_integer_value(shard_of(state)->catalog_newest);
-    notify(state, MIRROR_CATALOG_CHANGED, &version, 1);
+    if (changes_are_wanted(state) && state->root->shard &&
+        changes_topics(state)->mirror_marks.catalog_version != shard_of(state)->catalog_newest)
+        notify_of_catalog(state);
 }
 
 void changes_skip(struct state *state, uint64_t count)
@@ -287,6 +294,7 @@ static bool load_marks(struct loader *loader, const void *data)
 static const struct fact_field marks_fields[] = {
     FACT_NUMBER(struct mirror_marks, begun, 0, INT64_MAX - 1),
     FACT_NUMBER(struct mirror_marks, board_dropped, 0, INT64_MAX - 1),
+    FACT_OPTIONAL(struct mirror_marks, catalog_version, 0, INT64_MAX - 1),
 };
 
 const struct fact_type mirror_marks_kept = {.code = 0xe8, FIELDS(marks_fields), .load = load_marks};

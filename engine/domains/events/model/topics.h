@@ -30,8 +30,9 @@ struct retention {
 
 /* Numbers in the topic `change`, or zero: see changes.h. */
 struct mirror_marks {
-    int64_t begun;         /* the latest mirror's first event */
-    int64_t board_dropped; /* the latest such event */
+    int64_t begun;           /* the latest mirror's first event */
+    int64_t board_dropped;   /* the latest such event */
+    int64_t catalog_version; /* not a number there, but what the latest such notice has said */
 };
 
 struct topics {
@@ -46,7 +47,7 @@ struct topics {
         kept; /* see events_retained. Until the log has one, zero: this node's --events counts */
 };
 
-_Static_assert(sizeof(struct topics) == 600, "shared layout");
+_Static_assert(sizeof(struct topics) == 608, "shared layout");
 
 static inline bool topics_has_mirror(const struct topics *topics)
 {
