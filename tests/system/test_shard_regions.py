@@ -250,6 +250,8 @@ def test_a_region_that_is_cut_off_in_a_move_is_promoted_with_every_key_once(regi
     keys = fill(regions)
     accepted([regions[name]("SOURCE.APPLY", "feed", "p", 0, offset, "SLOTS", first, first + 8191)
               for name, first, offset in [("a", 0, 5), ("b", 8192, 7)]])
+    accepted([shard("MIRROR.BEGIN", "sql") for shard in regions])
+    regions.await_copies("a", "b")
     finding, owner = cut(regions)
     regions.lose_leaders()
     looked = regions.promote()
@@ -262,6 +264,7 @@ def test_a_region_that_is_cut_off_in_a_move_is_promoted_with_every_key_once(regi
     assert promoted.returncode == 0, promoted.stderr
     regions.lead_from_far("b", "a")
     regions.await_maps()
+    assert not all(shard("EVENTS.INFO", "change")["consumers"] for shard in regions)  # no mirror could follow that
     assert set(MOVING) <= regions[owner].slots() and len(regions["a"].slots()) + len(regions["b"].slots()) == SLOTS
     client = regions.client()
     assert scores(client, keys) == list(range(len(keys))) and sum(shard("DBSIZE") for shard in regions) == len(keys)

@@ -182,7 +182,7 @@ def test_a_lone_nodes_mirror_keeps_the_order_through_shards_that_came_while_it_w
     mirror(db, shards, "sync", "--once", "--recopy")
     assert mirror(db, shards, "verify").stderr == ""
 
-    assert shards["b"]("EVENTS.FORGET", "change", db.one("SELECT consumer FROM hotshelf_mirror")) == 1
+    assert shards["c"]("EVENTS.FORGET", "change", db.one("SELECT consumer FROM hotshelf_mirror")) == 1
     assert "--recopy" in mirror(db, shards, "sync", status=1).stderr
     mirror(db, shards, "sync", "--once", "--recopy")
     assert mirror(db, shards, "verify").stderr == "" and db.one("SELECT count(*) FROM hotshelf_grants") == 5

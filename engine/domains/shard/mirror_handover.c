@@ -65,3 +65,34 @@ hotshelf_status mirrors_inherit(struct call *call, struct bytes *records)
     }
     return status;
 }
+
+static const struct consumer *first_of(struct view *view, shm_ref list)
+{
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, view, list);
+    return packed_list_next(&cursor);
+}
+
+hotshelf_status mirrors_forget_all(struct call *call)
+{
+    struct view *view = call->view;
+    hotshelf_status status = HOTSHELF_OK;
+    while (!status) {
+        const struct topics *topics = changes_topics(&call->writer->state);
+        const struct consumer *tenant =
+            first_of(view, consumers_tenant_list(view, topics, TOPIC_CHANGE));
+        struct name_copy names[2];
+        text_store(&names[0], 0, tenant ? consumer_name(tenant) : NO_TENANT);
+        const struct consumer *mirror =
+            first_of(view, consumers_of(view, topics, TOPIC_CHANGE, text_at(&names[0], 0)));
+        if (!mirror)
+            return HOTSHELF_OK;
+        text_store(&names[1], 0, consumer_name(mirror));
+        status = writer_emit(call, HEAP_DELETE, &consumer_moved,
+                             &(struct consumer_moved){.consumer = text_at(&names[1], 0),
+                                                      .topic = TOPIC_CHANGE,
+                                                      .acknowledged = UNSET,
+                                                      .tenant = text_at(&names[0], 0)});
+    }
+    return status;
+}

@@ -16,3 +16,7 @@ void mirrors_put_inherited(struct call *call, struct message *out);
 
 /* At the target: takes those off the front of `records`. Taking them in again does no harm. */
 hotshelf_status mirrors_inherit(struct call *call, struct bytes *records);
+
+/* For slots that change hands without a move. No mirror can follow that, so each must copy again.
+ */
+hotshelf_status mirrors_forget_all(struct call *call);

@@ -1,6 +1,8 @@
 /* SHARD.SETTLE, by which the promoted copies of a cluster's shards are made to agree. */
 #include "engine/command/rights.h"
+#include "engine/domains/events/model/changes.h"
 #include "engine/domains/shard/envelope.h"
+#include "engine/domains/shard/mirror_handover.h"
 #include "engine/domains/shard/shard_commands.h"
 #include "engine/sharding/shard_facts.h"
 #include "engine/values/uint48.h"
@@ -51,7 +53,8 @@ static hotshelf_status settle(struct call *call)
     bytes_copy(&slots, args[SLOTS].text);
     struct shard_state next = *shard_of(state);
     bool has_new_slots = memcmp(&slots, &shard_tables_of(state)->slots, sizeof slots) != 0;
-    if (has_new_slots || next.move.stage != MOVE_NONE)
+    bool is_unsettled = has_new_slots || next.move.stage != MOVE_NONE;
+    if (is_unsettled)
         next.move =
             (struct move){next.move.id + 1, MOVE_DISCARDING, next.number, 0, HASH_SLOTS - 1};
     if (shard_owns_catalog(state))
@@ -64,12 +67,15 @@ static hotshelf_status settle(struct call *call)
     if (!(status = sharding_catch_up_with(call, args[TIME].number)))
         status =
             ids_raise(call, (struct ids_raised){args[LAST_GRANT].number, args[LAST_TICKET].number});
+    if (!status && is_unsettled)
+        status = mirrors_forget_all(call);
+    enum heap_need need = changes_are_wanted(state) ? HEAP_DELETE : HEAP_FREE;
     if (!status && !(status = shard_store(call, &next)))
-        status = writer_emit(call, HEAP_FREE, &slots_changed,
+        status = writer_emit(call, need, &slots_changed,
                              &(struct slots_changed){0, HASH_SLOTS - 1, false});
     struct slot_range range;
     for (uint32_t from = 0; !status && slot_set_next(&slots, from, &range); from = range.last + 1U)
-        status = writer_emit(call, HEAP_FREE, &slots_changed,
+        status = writer_emit(call, need, &slots_changed,
                              &(struct slots_changed){range.first, range.last, true});
     writer_end(call->writer, savepoint, !status);
     return status ? status : reply_ok(call->reply);
