@@ -43,7 +43,7 @@ int64_t bench_peak_mib(int pid)
     g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
     g_autofree char *text = NULL;
     const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, "VmHWM:") : NULL;
-    return line ? g_ascii_strtoll(line + strlen("VmHWM:"), NULL, 10) / 1024 : 0;
+    return line ? g_ascii_strtoll(line + strlen("VmHWM:"), NULL, 10) / 1024 : -1;
 }
 
 /* The figure that wait4() gives would start at the size of this process. */

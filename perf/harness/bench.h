@@ -52,7 +52,7 @@ __attribute__((format(printf, 1, 2))) void bench_progress(const char *format, ..
 /* The directory that this program is in. */
 const char *bench_own_build(void);
 
-/* The most memory that a live process has had. Zero once it has ended. */
+/* The most memory that a live process has had. Negative once it has ended. */
 int64_t bench_peak_mib(int pid);
 
 /* Runs a program, which must succeed, and returns that figure. `environment` is optional. */

@@ -134,7 +134,7 @@ static void start_connector(struct run *run, const char *way, const char *word, 
 static int64_t peak_memory_mib(const struct run *run)
 {
     int64_t peak_mib = bench_peak_mib(run->connector.pid);
-    if (peak_mib == 0)
+    if (peak_mib < 0)
         bench_fail("the connector has stopped; see %s/output", run->connector.dir);
     return peak_mib;
 }

@@ -31,7 +31,7 @@ static bool take_slots(struct mirror *mirror, const hotshelf_value *reply)
                          mirror,
                          "--attach reaches only one shard of this cluster; give --port or --nodes")
                    : mirror_fail(mirror, "the server has become a shard, or has lost its cluster");
-    for (size_t i = 0; i < slots.size; i++)
+    for (size_t i = 0; mirror->is_sharded && i < sizeof covering->bits; i++)
         covering->bits[i] &= (uint8_t)slots.data[i];
     return true;
 }
