@@ -182,10 +182,70 @@ def test_a_lone_nodes_mirror_keeps_the_order_through_shards_that_came_while_it_w
     mirror(db, shards, "sync", "--once", "--recopy")
     assert mirror(db, shards, "verify").stderr == ""
 
-    assert shards["c"]("EVENTS.FORGET", "change", db.one("SELECT consumer FROM hotshelf_mirror")) == 1
+    forget(db, shards["c"])
     assert "--recopy" in mirror(db, shards, "sync", status=1).stderr
     mirror(db, shards, "sync", "--once", "--recopy")
     assert mirror(db, shards, "verify").stderr == "" and db.one("SELECT count(*) FROM hotshelf_grants") == 5
+
+
+def forget(db, shard):
+    assert shard("EVENTS.FORGET", "change", db.one("SELECT consumer FROM hotshelf_mirror")) == 1
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_a_move_does_not_hide_that_its_target_had_forgotten_the_mirror(cluster, db, is_new):
+    shards, user = cluster().add("a"), next(keys_in(HIGH))
+    accepted([begin(shards)("TODO.DEFINE", "fine")])
+    mirror(db, shards, "sync", "--once")
+    move_high(shards.add("b"), "a", "b")
+    if not is_new:
+        mirror(db, shards, "sync", "--once")
+    forget(db, shards["b"])
+    accepted([shards["b"]("TODO.ADD", user, "fine", "missed")])
+    shards.move(0, 0, "a", "b")
+    assert "--recopy" in mirror(db, shards, "sync", "--once", status=1).stderr
+    mirror(db, shards, "sync", "--once", "--recopy")
+    assert db("SELECT ref FROM hotshelf_todos") == [("missed",)]
+    sync_and_verify(db, shards)
+
+
+@pytest.mark.parametrize("lost, kept", first_is_quick(("a", "b"), ("b", "a")))
+def test_a_recopy_keeps_the_archive_of_the_shards_that_still_know_the_mirror(cluster, db, lost, kept):
+    shards = cluster().start("ab")
+    client = begin(shards)
+    stays, early, late = itertools.islice(shards[kept].keys(), 3)
+    comes = next(shards[lost].keys())
+    accepted([client("COUPON.DEFINE", "c", "STOCK", 99, "AMOUNT", 1, "KEEP", "1h"), client("TODO.DEFINE", "fine")])
+    mirror(db, shards, "sync", "--once")
+    forget(db, shards[lost])
+
+    def move(user, source, target):
+        slot = shards[source]("CLUSTER", "KEYSLOT", user)
+        shards.move(slot, slot, source, target)
+
+    def use_and_let_go(user, now):
+        accepted([client("COUPON.USE", user, "o", "GRANTS", grants[user])])
+        client("CLOCK.SET", now)
+        eventually(lambda: all(shard("MIRROR.SCAN", "grants", 0, "OF", user)["rows"] == [] for shard in shards))
+    move(comes, lost, kept)
+    accepted([client("COUPON.DEFINE", "c", "STOCK", 100, "AMOUNT", 1, "KEEP", "1h")])
+    grants = {user: accepted([client("COUPON.CLAIM", "c", user)])[0]["id"] for user in (stays, comes, early, late)}
+    accepted([client("TODO.ADD", early, "fine", "changed")])
+    move(late, kept, lost)
+    move(early, kept, lost)
+    forget(db, shards[lost])
+    accepted([client("TODO.UPDATE", early, "fine", "changed", "DATA", "in the gap")])
+    use_and_let_go(early, START + DAY)
+    move(next(itertools.islice(shards[kept].keys(), 9, None)), kept, lost)
+    for day, user in enumerate([stays, comes, late], 2):
+        use_and_let_go(user, START + day * DAY)
+
+    mirror(db, shards, "sync", "--once", "--recopy")
+    assert dict(db("SELECT user_id, state FROM hotshelf_grants WHERE removed_at IS NOT NULL")) == {
+        stays: "used", comes: "used", late: "used", early: "ready"}
+    assert db("SELECT data FROM hotshelf_todos") == [("in the gap",)]
+    sync_and_verify(db, shards)
+    assert [len(shard("EVENTS.INFO", "change")["consumers"]) for shard in shards] == [1, 1]
 
 
 def test_a_coupon_whose_name_is_used_again_keeps_the_grants_of_all_shards_apart(cluster, db):
@@ -243,6 +303,51 @@ def test_it_needs_a_drained_shard_until_it_has_read_it_and_then_follows_its_repl
     assert db("SELECT ref FROM hotshelf_todos WHERE removed_at IS NULL ORDER BY arrival") == [
         ("copied",), ("unread",), ("on b",), ("on the new b",)]
     assert db("SELECT issued FROM hotshelf_stock") == [(2,)]
+
+
+@pytest.mark.thorough
+def test_a_shard_that_was_off_during_a_recopy_keeps_nothing_for_the_mirrors_old_name(cluster, db):
+    shards = cluster().add("a", "b")
+    accepted([begin(shards)("TODO.DEFINE", "fine")])
+    mirror(db, shards, "sync", "--once")
+    hotshelf("cluster", "drain", "b", *nodes_of(shards))
+    (node,) = shards["b"].nodes
+    node.stop()
+    eventually(lambda: shards["a"]("CLUSTER", "MAP")["shards"][1]["nodes"] == [])
+    forget(db, shards["a"])
+    mirror(db, shards, "sync", "--once", "--recopy")
+    node.start()
+    accepted([shards["b"]("SHARD.DRAIN", "off")])
+    move_high(shards.await_maps(), "a", "b")
+    sync_and_verify(db, shards)
+    assert list(shards["b"]("EVENTS.INFO", "change")["consumers"]) == [db.one("SELECT consumer FROM hotshelf_mirror")]
+
+
+@pytest.mark.thorough
+def test_a_recopy_reads_past_the_moves_of_a_shard_that_was_replaced_unread(cluster, db):
+    shards, user = cluster().add("a"), next(keys_in(HIGH))
+    client = begin(shards)
+    accepted(client.pipeline([("TODO.DEFINE", "fine"), ("COUPON.DEFINE", "c", "STOCK", 9, "AMOUNT", 1, "KEEP", "1h")]))
+    mirror(db, shards, "sync", "--once")
+    (grant, _) = accepted([client("COUPON.CLAIM", "c", user), client("TODO.ADD", user, "fine", "F")])
+    move_high(shards.add("b"), "a", "b")
+    accepted([shards["b"]("TODO.UPDATE", user, "fine", "F", "DATA", "on b")])
+    move_high(shards, "b", "a")
+    accepted([shards["a"]("COUPON.USE", user, "o", "GRANTS", grant["id"]), shards["a"]("CLOCK.SET", START + DAY)])
+    eventually(lambda: shards["a"]("MIRROR.SCAN", "grants", 0)["rows"] == [])
+    hotshelf("cluster", "drain", "b", *nodes_of(shards))
+    shards["b"].nodes[0].stop()
+    eventually(lambda: shards["a"]("CLUSTER", "MAP")["shards"][1]["nodes"] == [])
+    shards.etcd.delete("/hotshelf/shop/shards/b/record")
+    shards["b"].nodes = [shards.node("b", "b-empty").start()]
+    accepted([shards["b"]("CLOCK.SET", START + DAY)])
+    shards.await_maps()
+    assert "shard b, which no longer has them" in mirror(db, shards, "sync", "--once", status=2).stderr
+    forget(db, shards["b"])
+    mirror(db, shards, "sync", "--once", "--recopy")
+    assert db("SELECT state FROM hotshelf_grants") == [("used",)]
+    assert db("SELECT data FROM hotshelf_todos") == [("on b",)]
+    sync_and_verify(db, shards)
 
 
 def test_a_restored_cluster_sells_only_what_was_left_and_gives_no_id_again(cluster, db):
@@ -421,3 +526,21 @@ def test_soak(cluster, db, followers, directory, start, rng, request):
         expect_archived(db, traffic)
     print(dict(Counter(faults)), f"{soak.moves} moves", {table: db.one(f"SELECT count(*) FROM hotshelf_{table}")
                                                         for table in ("grants", "todos", "periods", "board_rows")})
+
+
+@pytest.mark.thorough
+def test_a_recopy_mends_a_shard_that_has_forgotten_the_mirror_under_writes_and_moves(cluster, db, rng):
+    shards = cluster().start()
+    soak = Soak(shards, rng)
+    soak.traffic.begin(soak.client)
+    mirror(db, shards, "sync", "--once")
+    for _ in range(6):
+        with Repeating(soak.move), Repeating(soak.write):
+            time.sleep(rng.uniform(0, 0.5))
+            for shard in rng.sample(list(shards), rng.choice([1, 2])):
+                forget(db, shard)
+            time.sleep(rng.uniform(0, 0.5))
+            mirror(db, shards, "sync", "--once", "--recopy")
+        sync_and_verify(db, shards)
+    assert [list(shard("EVENTS.INFO", "change")["consumers"]) for shard in shards] == [
+        [db.one("SELECT consumer FROM hotshelf_mirror")]] * 3

@@ -242,6 +242,13 @@ static bool apply_row(struct following *following, const struct change *change)
     return change->type != MIRROR_BOARDS || !is_removal(change) || drop_board(following, change);
 }
 
+static bool is_own_beginning(const struct mirror *mirror, const struct change *change)
+{
+    hotshelf_value name = mirror_consumer(mirror);
+    return change->type == MIRROR_BEGUN &&
+           bytes_equal(decoded_bytes(change->record->list.items), decoded_bytes(&name));
+}
+
 static bool apply(struct following *following, const struct change *change)
 {
     struct mirror *mirror = following->mirror;
@@ -253,7 +260,15 @@ static bool apply(struct following *following, const struct change *change)
         struct collection period = period_of(change);
         return collection_delete(mirror, &period);
     }
-    if (change->type == MIRROR_IDS_SKIPPED && change->id > mirror->shard->accepts_loss_until_id &&
+    if (change->id <= mirror->shard->accepts_loss_until_id)
+        return true;
+    if (mirror->is_sharded && is_own_beginning(mirror, change))
+        return mirror_lock(mirror) &&
+               mirror_stop(mirror,
+                           "shard %s had forgotten the mirror until a move brought it back, so the "
+                           "mirror may lack changes; run sync once with --recopy",
+                           mirror->shard->name);
+    if (change->type == MIRROR_IDS_SKIPPED &&
         change->record->list.items[0].integer < mirror->shard->at.change_id)
         return mirror_stop(
             mirror, "the server has lost changes that the mirror has, as after a restore from a "

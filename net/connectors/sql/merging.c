@@ -79,6 +79,18 @@ void merging_note_position(struct mirror *mirror, int64_t position)
     shard->has_drop_id = true;
 }
 
+static bool refuse_to_wait(struct mirror *mirror, const struct shard_link *shard)
+{
+    const struct shard_link *other = shard->hold.other;
+    return mirror_fail(mirror,
+                       "the changes of shard %s wait for earlier ones of shard %s, which %s. If "
+                       "those are gone for good, %sEVENTS.FORGET the mirror on that shard, and run "
+                       "sync once with --recopy",
+                       shard->name, other->name,
+                       other->is_running ? "no longer has them" : "is switched off",
+                       other->is_running ? "" : "start empty nodes in its place, ");
+}
+
 /* What a hold waits for had happened before it was met, so a later read to the end must have it. */
 bool merging_check_holds(struct mirror *mirror)
 {
@@ -86,15 +98,12 @@ bool merging_check_holds(struct mirror *mirror)
         const struct shard_link *other = shard->hold.other;
         bool is_old = shard->hold.is_old;
         shard->hold.is_old = true;
-        if (is_old && shard->is_running && awaits_other(shard) && other->name[0] &&
-            (!other->is_running || other->is_caught_up))
-            return mirror_fail(
-                mirror,
-                "the changes of shard %s wait for earlier ones of shard %s, which %s. "
-                "If those are gone for good, EVENTS.FORGET the mirror, and run sync "
-                "once with --recopy",
-                shard->name, other->name,
-                other->is_running ? "no longer has them" : "is switched off");
+        if (!is_old || !shard->is_running || !awaits_other(shard) || !other->name[0] ||
+            (other->is_running && !other->is_caught_up))
+            continue;
+        if (!other->is_running || !other->at.has_gap)
+            return refuse_to_wait(mirror, shard);
+        shard->hold.kind = HOLD_NONE;
     }
     return true;
 }

@@ -29,5 +29,8 @@ bool merging_is_held(const struct mirror *mirror, const struct shard_link *shard
 /* Notes the id of the chosen shard's latest change, which has just been asked for. */
 void merging_note_position(struct mirror *mirror, int64_t position);
 
-/* After each shard has had a turn. Fails if one waits for changes that are not to be had. */
+/*
+ * After each shard has had a turn. Fails if one waits for changes that are not to be had, unless a
+ * recopy is about to make up for those.
+ */
 bool merging_check_holds(struct mirror *mirror);

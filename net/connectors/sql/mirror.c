@@ -103,7 +103,7 @@ static bool take_position(const struct table *table, const hotshelf_value *row, 
     }
     struct shard_link *shard = &mirror->shards[row->integer];
     shard->at = (struct shard_position){row[1].integer, row[2].integer, row[3].integer,
-                                        row[4].integer, row[5].integer};
+                                        row[4].integer, row[5].integer, row[6].integer};
     if (slots->type == HOTSHELF_NULL)
         slot_set_put(&shard->at.slots, ALL_SLOTS, true);
     else
@@ -123,6 +123,7 @@ static bool add_position(struct mirror *mirror, struct shard_link *shard)
         hotshelf_arg_integer(at->log),
         hotshelf_arg_integer(at->change_id),
         hotshelf_arg_integer(at->settled_id),
+        hotshelf_arg_integer(at->has_gap),
         hotshelf_arg_integer(at->last_move),
         hotshelf_arg_integer(at->catalog_version),
         slot_set_count(&at->slots, ALL_SLOTS) == HASH_SLOTS
@@ -168,9 +169,8 @@ bool mirror_open(struct mirror *mirror)
                            "%s has schema version %" PRId64 ", and this release knows up to %d",
                            database->place, version, SCHEMA_VERSION);
     if (version < SCHEMA_VERSION && database->access != DATABASE_WRITE)
-        return mirror_stop(mirror,
-                           "%s has no mirror of this release yet; run hotshelf sql sync first",
-                           database->place);
+        return mirror_stop(mirror, "%s has %s; run hotshelf sql sync first", database->place,
+                           version == 0 ? "no mirror yet" : "an older schema, which sync migrates");
     return schema_migrate(database, version) && mirror_load(mirror);
 }
 

@@ -32,6 +32,7 @@ struct shard_position {
     int64_t log;        /* the id of the log that the other ids are of. Zero for a lone server */
     int64_t change_id;  /* the tables have every change up to this one */
     int64_t settled_id; /* and the scopes and periods too. It is what the shard is told */
+    int64_t has_gap;    /* a recopy has registered here, and has yet to begin its scans */
 
     /* As of `change_id`: */
     int64_t last_move; /* that has taken slots away, or never will */
@@ -62,6 +63,12 @@ struct shard_link {
     bool has_drop_id;
     int64_t drop_id; /* its latest change, after the catalog's were held at a drop */
 };
+
+/* Whether the position is in the log that the shard has. One from before the cluster names none. */
+static inline bool shard_link_is_followed(const struct shard_link *shard)
+{
+    return shard->at.change_id > 0 && (shard->at.log == 0 || shard->at.log == shard->log);
+}
 
 struct mirror {
     struct database database;

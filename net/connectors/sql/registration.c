@@ -3,6 +3,7 @@
 
 #define PLACE_MAX 480
 #define TAG_SIZE 8
+#define BEGINNING_NOTICES 3 /* of the mirror, the shard's slots, and the catalog's version */
 
 /* A consumer's name says where the database is, and has a random tag so that it is no other's. */
 static char *name_prefix(const struct database *database)
@@ -22,9 +23,15 @@ static bool check_recopy(struct mirror *mirror)
                                                 "everything as removed; did you mean restore?"));
 }
 
-/* The consumer that it had, and any that a first run left behind by being cut off. */
-static bool forget_consumers(struct mirror *mirror, const char *prefix)
+static bool forget(struct mirror *mirror, hotshelf_value name)
 {
+    return SERVER_CALL(mirror, NULL, "EVENTS.FORGET", typed_word("change"), name);
+}
+
+/* From a first run that was cut off, or from before a recopy that this shard had no part in. */
+static bool forget_earlier_names(struct mirror *mirror)
+{
+    g_autofree char *prefix = name_prefix(&mirror->database);
     const hotshelf_value *reply;
     if (!SERVER_CALL(mirror, &reply, "EVENTS.INFO", typed_word("change")))
         return false;
@@ -33,14 +40,12 @@ static bool forget_consumers(struct mirror *mirror, const char *prefix)
     hotshelf_value own = mirror_consumer(mirror);
     for (size_t i = 0; i < consumers.count; i++) {
         struct bytes name = decoded_bytes(&consumers.items[2 * i]);
-        if (bytes_equal(name, decoded_bytes(&own)) ||
-            (name.size == strlen(prefix) + TAG_SIZE &&
-             memcmp(name.data, prefix, strlen(prefix)) == 0))
+        if (!bytes_equal(name, decoded_bytes(&own)) && name.size == strlen(prefix) + TAG_SIZE &&
+            memcmp(name.data, prefix, strlen(prefix)) == 0)
             row_list_take(NULL, &consumers.items[2 * i], &names);
     }
     for (size_t i = 0; i < names.count; i++)
-        if (!SERVER_CALL(mirror, NULL, "EVENTS.FORGET", typed_word("change"),
-                         *row_list_at(&names, i)))
+        if (!forget(mirror, *row_list_at(&names, i)))
             return false;
     return true;
 }
@@ -51,11 +56,11 @@ static bool register_with_shard(struct sync *sync)
     struct mirror *mirror = sync->mirror;
     struct shard_link *shard = mirror->shard;
     const hotshelf_value *reply;
-    if (!mirror_lock(mirror) ||
+    if (!mirror_lock(mirror) || !forget_earlier_names(mirror) ||
         !SERVER_CALL(mirror, &reply, "MIRROR.BEGIN", mirror_consumer(mirror)))
         return false;
     shard->at = (struct shard_position){mirror->is_sharded ? shard->log : 0, reply->integer,
-                                        reply->integer - 1, shard->at.last_move};
+                                        reply->integer - 1, .last_move = shard->at.last_move};
     slot_set_put(&shard->at.slots, ALL_SLOTS, !mirror->is_sharded);
     struct progress *progress = sync_progress(sync);
     copier_clear(&progress->copier);
@@ -101,7 +106,7 @@ static bool register_mirror(struct sync *sync)
         !table_delete(&mirror->database, &tables[TABLE_SHARDS], ALL_ROWS("")))
         return false;
     FOR_EACH_SHARD (mirror, shard) {
-        if (!forget_consumers(mirror, prefix))
+        if (state->consumer_size > 0 && !forget(mirror, mirror_consumer(mirror)))
             return false;
     }
     mirror_clear_positions(mirror);
@@ -116,34 +121,81 @@ static bool register_mirror(struct sync *sync)
 /* Another tenant's mirror is known too, but cannot be acknowledged. */
 static bool find_own(struct mirror *mirror, bool *is_own)
 {
-    if (!shards_know_mirror(mirror, is_own))
+    if (!shards_chosen_knows_mirror(mirror, is_own))
         return false;
-    *is_own =
-        *is_own && sync_send_ack(mirror, mirror->catalog->at.settled_id) != HOTSHELF_NOT_FOUND;
-    return true;
+    int result = *is_own ? sync_send_ack(mirror, 0) : HOTSHELF_NOT_FOUND;
+    *is_own = result == HOTSHELF_OK;
+    return result == HOTSHELF_NOT_FOUND || server_check(mirror, result);
 }
 
-/* A mirror that the server still knows keeps its place, so that it misses nothing that has left. */
-bool sync_begin_copy(struct sync *sync)
+/*
+ * If the chosen shard has lost the mirror, registers there under the same name. One that is new may
+ * have replaced a shard whose changes are lost, so it counts too. What it has kept since a move
+ * brought the mirror is still read. The notice of its slots is taken in at once, as that says which
+ * of its moves the other shards need not wait for.
+ */
+static bool register_again(struct mirror *mirror, void *context)
+{
+    struct sync *sync = context;
+    struct progress *progress = sync_progress(sync);
+    struct shard_link *shard = mirror->shard;
+    struct registration found;
+    const hotshelf_value *notices;
+    bool is_known;
+    if (!shards_chosen_knows_mirror(mirror, &is_known))
+        return false;
+    if (is_known && shard_link_is_followed(shard))
+        return true;
+    if (!mirror_lock(mirror) || !server_find_registration(mirror, &found) ||
+        (found.begun_id == 0 && !forget(mirror, mirror_consumer(mirror))) ||
+        !register_with_shard(sync))
+        return false;
+    shard->at.has_gap = true;
+    return SERVER_CALL(mirror, &notices, "EVENTS.READ", typed_word("change"), typed_word("AFTER"),
+                       hotshelf_arg_integer(progress->read_id), typed_word("COUNT"),
+                       hotshelf_arg_integer(BEGINNING_NOTICES)) &&
+           follower_apply(&progress->copier, notices->list, &progress->read_id, &(size_t){0}) &&
+           server_read_info(mirror, &(struct server_info){0});
+}
+
+static bool register_where_lost(struct sync *sync)
+{
+    FOR_EACH_SHARD (sync->mirror, shard) {
+        if (!register_again(sync->mirror, sync))
+            return false;
+    }
+    return shards_cover(sync->mirror, register_again, sync);
+}
+
+bool sync_begin_scans(struct sync *sync)
 {
     struct mirror *mirror = sync->mirror;
-    bool is_own;
-    if (!find_own(mirror, &is_own))
-        return false;
-    FOR_EACH_SHARD (mirror, shard) {
-        struct server_info info;
-        if (!server_read_info(mirror, &info))
-            return false;
-        shard->accepts_loss_until_id = info.position;
-    }
-    if ((!is_own && !register_mirror(sync)) || !mirror_lock(mirror))
+    if (!mirror_flush(mirror))
         return false;
     mirror->state.tables_copied = 0;
     for (const struct table *table = tables; table_is_followed(table); table++)
         if (!table_update(&mirror->database, table,
                           ALL_ROWS("SET change_id = 0 WHERE removed_at IS NULL")))
             return false;
-    if (!table_delete(&mirror->database, &tables[TABLE_COPIES], ALL_ROWS("")) || !sync_commit(sync))
+    return table_delete(&mirror->database, &tables[TABLE_COPIES], ALL_ROWS("")) &&
+           sync_commit(sync);
+}
+
+/* The mirror keeps its place wherever it is known, so that it misses nothing that has left. */
+bool sync_begin_copy(struct sync *sync)
+{
+    struct mirror *mirror = sync->mirror;
+    bool has_place = false;
+    FOR_EACH_SHARD (mirror, shard) {
+        struct server_info info;
+        if ((!has_place && mirror->state.consumer_size > 0 && !find_own(mirror, &has_place)) ||
+            !server_read_info(mirror, &info))
+            return false;
+        shard->accepts_loss_until_id = info.position;
+    }
+    bool is_registered =
+        has_place ? !mirror->is_sharded || register_where_lost(sync) : register_mirror(sync);
+    if (!is_registered || !sync_begin_scans(sync))
         return false;
     sync->options.recopies = false;
     return true;

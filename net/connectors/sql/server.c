@@ -185,41 +185,84 @@ bool server_is_blank(struct mirror *mirror, bool *is_blank)
     return true;
 }
 
-static bool has_consumer(const hotshelf_value *topic, struct bytes name)
+static const hotshelf_value *find_consumer(const hotshelf_value *topic, struct bytes name)
 {
     hotshelf_items consumers = hotshelf_field(topic, "consumers")->list;
     for (size_t i = 0; i < consumers.count; i++)
         if (bytes_equal(decoded_bytes(&consumers.items[2 * i]), name))
-            return true;
-    return false;
+            return &consumers.items[2 * i + 1];
+    return NULL;
 }
 
-bool server_has_consumer(struct mirror *mirror, bool *has_it)
+/* As the mirror has acknowledged it, whichever tenant's that is. It is null if there is none. */
+static bool read_position(struct mirror *mirror, const hotshelf_value **position)
 {
     const hotshelf_value *topic;
     hotshelf_value name = mirror_consumer(mirror);
     if (!SERVER_CALL(mirror, &topic, "EVENTS.INFO", typed_word("change")))
         return false;
-    *has_it = has_consumer(topic, decoded_bytes(&name));
+    *position = find_consumer(topic, decoded_bytes(&name));
     hotshelf_items tenants = hotshelf_field(topic, "tenants")->list;
-    for (size_t i = 0; i < tenants.count; i++)
-        *has_it |= has_consumer(&tenants.items[2 * i + 1], decoded_bytes(&name));
+    for (size_t i = 0; i < tenants.count && !*position; i++)
+        *position = find_consumer(&tenants.items[2 * i + 1], decoded_bytes(&name));
     return true;
 }
 
+static int read_changes(struct mirror *mirror, int64_t after, int64_t count,
+                        const hotshelf_value **events)
+{
+    return hotshelf_call(mirror->server, "EVENTS.READ",
+                         DATABASE_VALUES(typed_word("change"), typed_word("AFTER"),
+                                         hotshelf_arg_integer(after), typed_word("COUNT"),
+                                         hotshelf_arg_integer(count)),
+                         events);
+}
+
+/* The first value of a notice. It is empty if the event is of another type. */
+static struct bytes notice_text(const hotshelf_value *event, enum mirror_table type)
+{
+    hotshelf_items values = typed_list(hotshelf_field(event, "record"));
+    return values.count > 0 && is_word(decoded_text(event, "type"), mirror_type_word(type))
+               ? decoded_bytes(values.items)
+               : (struct bytes){0};
+}
+
+bool server_find_registration(struct mirror *mirror, struct registration *registration)
+{
+    static const struct slot_set none;
+    const hotshelf_value *position;
+    const hotshelf_value *reply;
+    if (!read_position(mirror, &position))
+        return false;
+    *registration = (struct registration){position != NULL};
+    if (!position || !mirror->is_sharded)
+        return true;
+    int result = read_changes(mirror, typed_integer(position), 2, &reply);
+    if (result != HOTSHELF_OK) /* a connector may have acknowledged more meanwhile */
+        return result == HOTSHELF_GAP || server_check(mirror, result);
+    hotshelf_items events = reply->list;
+    hotshelf_value name = mirror_consumer(mirror);
+    if (events.count < 2 ||
+        !bytes_equal(notice_text(events.items, MIRROR_BEGUN), decoded_bytes(&name)))
+        return true;
+    registration->begun_id = decoded_integer(events.items, "id");
+    registration->had_slots = !bytes_equal(notice_text(&events.items[1], MIRROR_SLOTS_CHANGED),
+                                           (struct bytes){(const char *)&none, sizeof none});
+    return true;
+}
+
+/* A shard that has forgotten the mirror makes no changes for it, so their ids show no gap. */
 bool server_knows_mirror(struct mirror *mirror, bool *is_known)
 {
     const struct shard_position *at = &mirror->shard->at;
     struct server_info info;
-    if (!server_read_info(mirror, &info) || !server_has_consumer(mirror, is_known))
+    struct registration registration;
+    if (!server_read_info(mirror, &info) || !server_find_registration(mirror, &registration))
         return false;
+    *is_known = registration.exists && registration.begun_id <= at->change_id;
     if (!*is_known)
         return true;
-    int result = hotshelf_call(mirror->server, "EVENTS.READ",
-                               DATABASE_VALUES(typed_word("change"), typed_word("AFTER"),
-                                               hotshelf_arg_integer(at->settled_id),
-                                               typed_word("COUNT"), hotshelf_arg_integer(1)),
-                               NULL);
+    int result = read_changes(mirror, at->settled_id, 1, NULL);
     *is_known = result == HOTSHELF_OK && info.position >= at->change_id;
     return result == HOTSHELF_GAP || result == HOTSHELF_INVALID || server_check(mirror, result);
 }

@@ -70,4 +70,12 @@ bool server_is_blank(struct mirror *mirror, bool *is_blank);
 
 /* Whether it has the mirror's consumer, and can give the changes that come after the mirror's. */
 bool server_knows_mirror(struct mirror *mirror, bool *is_known);
-bool server_has_consumer(struct mirror *mirror, bool *has_it);
+
+struct registration {
+    bool exists;
+    /* On a shard, if the mirror has acknowledged nothing since. Otherwise these are zero. */
+    int64_t begun_id; /* of its notice */
+    bool had_slots;   /* the shard was serving some already */
+};
+
+bool server_find_registration(struct mirror *mirror, struct registration *registration);

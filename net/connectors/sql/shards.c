@@ -176,8 +176,8 @@ bool shards_await_reports(struct mirror *mirror)
 /* What they have of the mirror */
 
 /*
- * A position without a log is from before the cluster. Empty nodes may take the name of a shard
- * that has no slots left. Slots bring the mirror along, so the slots are asked for first.
+ * Empty nodes may take the name of a shard that has no slots left. Slots bring the mirror along, so
+ * the slots are asked for first.
  */
 bool shards_find_standing(struct mirror *mirror, enum standing *standing)
 {
@@ -189,28 +189,33 @@ bool shards_find_standing(struct mirror *mirror, enum standing *standing)
     if (!read_shard_info(mirror, &info))
         return false;
     shard->log = decoded_integer(info, "log");
-    bool has_position = shard->at.change_id > 0;
-    if (has_position && (shard->at.log == 0 || shard->at.log == shard->log))
+    if (shard_link_is_followed(shard))
         return true;
     bool has_slots = decoded_integer(info, "slots") > 0;
-    bool has_mirror;
-    if (!server_has_consumer(mirror, &has_mirror))
+    struct registration found;
+    if (!server_find_registration(mirror, &found))
         return false;
+    bool has_missed = found.exists ? found.begun_id == 0 || found.had_slots : has_slots;
     bool was_needed =
-        has_position && (shard == mirror->catalog || count_slots(&shard->at.slots) > 0);
-    *standing = was_needed || (has_slots && !has_mirror) ? STANDING_LOST : STANDING_NEW;
+        shard->at.change_id > 0 && (shard == mirror->catalog || count_slots(&shard->at.slots) > 0);
+    *standing = was_needed || has_missed ? STANDING_LOST : STANDING_NEW;
     return true;
+}
+
+bool shards_chosen_knows_mirror(struct mirror *mirror, bool *is_known)
+{
+    enum standing standing;
+    if (!shards_find_standing(mirror, &standing))
+        return false;
+    *is_known = standing == STANDING_NEW;
+    return standing != STANDING_FOLLOWED || server_knows_mirror(mirror, is_known);
 }
 
 bool shards_know_mirror(struct mirror *mirror, bool *is_known)
 {
     *is_known = mirror->state.consumer_size > 0;
     FOR_EACH_SHARD (mirror, shard) {
-        enum standing standing;
-        if (!shards_find_standing(mirror, &standing))
-            return false;
-        *is_known &= standing != STANDING_LOST;
-        if (*is_known && standing == STANDING_FOLLOWED && !server_knows_mirror(mirror, is_known))
+        if (*is_known && !shards_chosen_knows_mirror(mirror, is_known))
             return false;
     }
     return true;

@@ -43,7 +43,8 @@ enum standing {
 
 bool shards_find_standing(struct mirror *mirror, enum standing *standing);
 
-/* Whether every shard can give the changes that come after the mirror's. */
+/* Whether the chosen shard, or every one, can give the changes that come after the mirror's. */
+bool shards_chosen_knows_mirror(struct mirror *mirror, bool *is_known);
 bool shards_know_mirror(struct mirror *mirror, bool *is_known);
 
 /* Whether none has a kind, coupon, block, board or sorted set. */

@@ -63,9 +63,36 @@ static bool has_reached_targets(struct sync *sync, bool must_be_settled)
     FOR_EACH_SHARD (sync->mirror, shard) {
         const struct progress *progress = sync_progress(sync);
         has_reached &=
-            (must_be_settled ? progress->acked_id : progress->read_id) >= progress->target_id;
+            (must_be_settled ? progress->acked_id : progress->read_id) >= progress->target_id ||
+            (sync->holds_gaps && shard->at.has_gap);
     }
     return has_reached;
+}
+
+/*
+ * A change from before a gap may have no newer one after it, so it must not come after the scans.
+ * The shards without a gap go first, as far as they can: the notice that would have held a moved
+ * key's later changes may have been lost in the gap.
+ */
+static bool read_past_gaps(struct sync *sync)
+{
+    struct mirror *mirror = sync->mirror;
+    bool has_gap = false;
+    for (size_t i = 0; i < SHARDS_MAX; i++)
+        has_gap |= mirror->shards[i].at.has_gap != 0;
+    if (!has_gap)
+        return true;
+    if (!set_targets(sync))
+        return false;
+    for (sync->holds_gaps = true; sync->holds_gaps || !has_reached_targets(sync, false);) {
+        int64_t changes = sync->figures.changes;
+        if (!sync_goes_on(sync) || !sync_follow(sync, false, false))
+            return false;
+        sync->holds_gaps &= sync->figures.changes > changes && !has_reached_targets(sync, false);
+    }
+    for (size_t i = 0; i < SHARDS_MAX; i++)
+        mirror->shards[i].at.has_gap = false;
+    return sync_begin_scans(sync);
 }
 
 /* Reads on from the last acknowledged change, as the notices after it are only in memory. */
@@ -84,8 +111,8 @@ static bool start(struct sync *sync)
         copier_clear(&sync->shards[i].copier);
         sync->shards[i].read_id = sync->shards[i].acked_id = mirror->shards[i].at.settled_id;
     }
-    sync->is_caught_up = false;
-    if (!sync_acknowledge(sync))
+    sync->is_caught_up = sync->holds_gaps = false;
+    if (!sync_acknowledge(sync) || !read_past_gaps(sync))
         return false;
     while (state->tables_copied < MIRROR_PERIODS)
         if (!sync_copy_table(sync))

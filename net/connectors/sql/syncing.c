@@ -138,7 +138,7 @@ static bool take_turn(struct sync *sync, bool blocks, struct turns *turns)
     const hotshelf_value *reply;
     struct server_info info;
     mirror->shard->is_caught_up = false;
-    if (merging_is_held(mirror, mirror->shard)) {
+    if (merging_is_held(mirror, mirror->shard) || (sync->holds_gaps && mirror->shard->at.has_gap)) {
         if (!server_read_info(mirror, &info))
             return false;
         note_info(mirror, &info, turns);

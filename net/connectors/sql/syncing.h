@@ -37,6 +37,7 @@ struct sync {
     size_t awaited; /* replies. Only a lone server owes any between turns */
     int64_t committed_ms, turn_began_ms, next_round_ms;
     bool is_caught_up;
+    bool holds_gaps; /* shards that have one are not read */
 };
 
 static inline struct progress *sync_progress(struct sync *sync)
@@ -59,6 +60,9 @@ bool sync_goes_on(struct sync *sync);
 
 /* In registration.c. */
 bool sync_begin_copy(struct sync *sync);
+
+/* Commits that no row counts as copied. */
+bool sync_begin_scans(struct sync *sync);
 
 /* Before any use of the chosen shard's changes. If the shard is new, the mirror registers there. */
 bool sync_meet_shard(struct sync *sync);

@@ -162,8 +162,8 @@ static const struct column copies[] = {
 
 static const struct column shards[] = {
     {"shard", SQL_INTEGER}, {"log_id", SQL_INTEGER}, {"change_id", SQL_INTEGER},
-    {"settled_id", SQL_INTEGER}, {"last_move", SQL_INTEGER}, {"catalog_version", SQL_INTEGER},
-    {"slots", SQL_TEXT},
+    {"settled_id", SQL_INTEGER}, {"has_gap", SQL_INTEGER}, {"last_move", SQL_INTEGER},
+    {"catalog_version", SQL_INTEGER}, {"slots", SQL_TEXT},
 };
 
 /* In the order of struct mirror_state, after the key. */
