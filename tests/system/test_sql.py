@@ -397,7 +397,42 @@ def test_a_later_schema_is_refused_and_a_missing_one_named(db, mirror):
     db("UPDATE hotshelf_mirror SET schema_version = NULL")  # as if its first run had been cut off
     mirror("sync", "--once")
     db("UPDATE hotshelf_mirror SET schema_version = schema_version + 1")
-    assert "has schema version 2" in mirror("sync", status=1).stderr
+    assert "has schema version 3" in mirror("sync", status=1).stderr
+
+
+def test_it_migrates_the_first_schema_and_goes_on_from_there(db, server, mirror, start):
+    client = server.binary()
+    client("COUPON.DEFINE", "c", "STOCK", 9, "AMOUNT", 1, "KEEP", "1h")
+
+    def use_and_let_go(user, now):
+        assert not word_of(client("COUPON.USE", user, "o", "GRANTS", client("COUPON.CLAIM", "c", user)["id"]))
+        client("CLOCK.SET", now)
+        eventually(lambda: client("MIRROR.SCAN", "grants", 0)["rows"] == [])
+
+    def expect_migrated():
+        assert db("SELECT user_id, state, shard FROM hotshelf_grants WHERE removed_at IS NOT NULL ORDER BY 1") == [
+            ("archived", "used", 0), ("unread", "used", 0)]
+        assert db("SELECT schema_version FROM hotshelf_mirror") == [(2,)] and mirror("verify").stderr == ""
+    mirror("sync", "--once")
+    use_and_let_go("archived", START + DAY)
+    mirror("sync", "--once")
+    use_and_let_go("unread", START + 2 * DAY)
+    for column in "change_id", "settled_id":
+        db(f"ALTER TABLE hotshelf_mirror ADD COLUMN {column} BIGINT")
+        db(f"UPDATE hotshelf_mirror SET schema_version = 1, {column} = (SELECT {column} FROM hotshelf_shards)")
+    db("DROP TABLE hotshelf_shards")
+    for table in re.findall(r"^\| `(\w+)` .*`change_id` `shard`", SCHEMA_PAGE, re.MULTILINE):
+        db(f"ALTER TABLE {table} DROP COLUMN shard")
+
+    assert "older schema" in mirror("verify", status=1).stderr
+    assert "--recopy" in mirror("sync", "--once", on=blank(start), status=1).stderr
+    assert db("SELECT user_id, shard FROM hotshelf_grants") == [("archived", 0)]
+    mirror("sync", "--once")
+    expect_migrated()
+    db("ALTER TABLE hotshelf_mirror ADD COLUMN settled_id BIGINT")  # as if MySQL had been cut off before its last step
+    db("UPDATE hotshelf_mirror SET schema_version = 1")
+    mirror("sync", "--once")
+    expect_migrated()
 
 
 def test_import_takes_a_query_under_the_rules_of_a_file(host, db, server):

@@ -1,6 +1,7 @@
 #include "net/connectors/tables/schema.h"
 
 #include "engine/values/units.h"
+#include "net/toolkit/decoded.h"
 
 /* clang-format off */
 #define USER {"user_id", SQL_NAME, IS_PERSON}
@@ -281,9 +282,73 @@ static bool create_tables(struct database *database)
     return database_run(database, &(struct statement){first_row[database->dialect]});
 }
 
-/* Each takes the schema from the version of its position to the next. Never change a released one.
+static bool take_number(const struct result_row *row, void *number)
+{
+    return !row->cells[0].text.data || parse_integer(row->cells[0].text, number);
+}
+
+/* Runs a statement if the table has that column, or if it has not. */
+static bool run_if(struct database *database, const struct table *table, const char *column,
+                   bool is_there, const char *text)
+{
+    static const char *const count_columns[DIALECTS] = {
+        "SELECT count(*) FROM pragma_table_info(?) WHERE name = ?",
+        ("SELECT count(*) FROM pg_attribute"
+         " WHERE attrelid = to_regclass(CAST(? AS text)) AND attname = CAST(? AS text)"),
+        ("SELECT count(*) FROM information_schema.columns"
+         " WHERE table_schema = DATABASE() AND table_name = ? AND column_name = ?"),
+    };
+    int64_t count = 0;
+    return database_run(database, &(struct statement){count_columns[database->dialect],
+                                                      DATABASE_VALUES(typed_word(table->name),
+                                                                      typed_word(column)),
+                                                      take_number, &count}) &&
+           ((count > 0) != is_there || database_run(database, &(struct statement){text}));
+}
+
+static bool add_number(struct database *database, const struct table *table, const char *column)
+{
+    g_autofree char *text =
+        g_strdup_printf("ALTER TABLE %s ADD COLUMN %s %s DEFAULT 0", table->name, column,
+                        type_names[SQL_INTEGER][database->dialect]);
+    return run_if(database, table, column, false, text);
+}
+
+static bool drop_column(struct database *database, const struct table *table, const char *column)
+{
+    g_autofree char *text = g_strdup_printf("ALTER TABLE %s DROP COLUMN %s", table->name, column);
+    return run_if(database, table, column, true, text);
+}
+
+/*
+ * The lone server becomes shard 0, and its position moves to hotshelf_shards. A connector that is
+ * at work is fenced off first. MySQL commits each step by itself, so each looks for what is done.
  */
-static bool (*const migrations[SCHEMA_VERSION])(struct database *) = {create_tables};
+static bool add_shards(struct database *database)
+{
+    const struct table *own = &tables[TABLE_MIRROR];
+    bool is_well =
+        database_run(database,
+                     &(struct statement){"UPDATE hotshelf_mirror SET commits = commits + 1"}) &&
+        create_table(database, &tables[TABLE_SHARDS]) &&
+        add_number(database, &tables[TABLE_SHARDS], "has_gap");
+    for (const struct table *table = tables; table_is_followed(table) && is_well; table++)
+        is_well = add_number(database, table, "shard");
+    g_autofree char *move_position = g_strconcat(
+        database->dialect == DIALECT_POSTGRES ? "INSERT" : "REPLACE",
+        " INTO hotshelf_shards"
+        " (shard, log_id, change_id, settled_id, has_gap, last_move, catalog_version)"
+        " SELECT 0, 0, change_id, settled_id, 0, 0, 0 FROM hotshelf_mirror WHERE change_id > 0",
+        NULL);
+    return is_well && run_if(database, own, "change_id", true, move_position) &&
+           drop_column(database, own, "change_id") && drop_column(database, own, "settled_id");
+}
+
+/*
+ * Each takes the schema from the version of its position to the next. Never change a released one.
+ * The first makes the tables as they are today, which the others must leave as they are.
+ */
+static bool (*const migrations[SCHEMA_VERSION])(struct database *) = {create_tables, add_shards};
 
 bool schema_migrate(struct database *database, int64_t version)
 {
@@ -294,11 +359,6 @@ bool schema_migrate(struct database *database, int64_t version)
             !database_commit(database))
             return false;
     return true;
-}
-
-static bool take_number(const struct result_row *row, void *number)
-{
-    return !row->cells[0].text.data || parse_integer(row->cells[0].text, number);
 }
 
 bool schema_read_version(struct database *database, int64_t *version)

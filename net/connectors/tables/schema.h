@@ -4,7 +4,7 @@
 #include "engine/values/mirror_table.h"
 #include "net/connectors/database/database.h"
 
-#define SCHEMA_VERSION 1
+#define SCHEMA_VERSION 2
 #define TABLE_PREFIX "hotshelf_"
 
 /* A refund is on the server for as long as its grant is, which its own row does not show. */
