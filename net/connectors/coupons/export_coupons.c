@@ -36,6 +36,34 @@ static hotshelf_value duration_text(int64_t duration_ms, struct number_text *roo
     return typed_word(room->text);
 }
 
+static const hotshelf_value *read_issued(struct local_reader *reader, const hotshelf_value *info)
+{
+    hotshelf_value name = *hotshelf_field(info, "coupon");
+    return local_reader_run(reader, &coupon_export_issued, &name, 1);
+}
+
+/* A shard may have issued any number that the catalog has not heard of. */
+static int64_t count_issued_on_shards(struct export *export, const hotshelf_value *info)
+{
+    int64_t born = decoded_integer(read_issued(&export->reader, info), "born");
+    int64_t counts[SHARDS_MAX] = {0};
+    struct local_reader reader = {0};
+    for (size_t i = 0; i < export->sources->count; i++) {
+        reader.view = offline_view(export->sources->data[i]);
+        const hotshelf_value *known = read_issued(&reader, info);
+        if (known->type != HOTSHELF_MAP || decoded_integer(known, "born") != born)
+            continue;
+        const hotshelf_value *issued = hotshelf_field(known, "issued")->list.items;
+        for (size_t number = 0; number < SHARDS_MAX; number++)
+            counts[number] = MAX(counts[number], issued[number].integer);
+    }
+    local_reader_free(&reader);
+    int64_t sum = 0;
+    for (size_t number = 0; number < SHARDS_MAX; number++)
+        sum += counts[number];
+    return MAX(sum, decoded_integer(info, "issued"));
+}
+
 static void put_coupon(struct export *export, const hotshelf_value *info)
 {
     hotshelf_value values[COUPON_COLUMNS];
@@ -48,6 +76,8 @@ static void put_coupon(struct export *export, const hotshelf_value *info)
     int64_t pause = decoded_integer(info, "paused") + decoded_integer(info, "all_paused");
     values[COUPON_COLUMN_PAUSED] =
         typed_word(coupon_files_coupon[COUPON_COLUMN_PAUSED].choices[pause]);
+    if (export->sources->count > 1)
+        values[COUPON_COLUMN_ISSUED] = hotshelf_arg_integer(count_issued_on_shards(export, info));
     row_writer_put(&export->out, values);
 }
 

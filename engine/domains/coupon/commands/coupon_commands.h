@@ -20,6 +20,12 @@ extern const struct command coupon_define, coupon_info, coupon_list, coupon_clai
 extern const struct command coupon_export_wallet, coupon_export_totals;
 
 /*
+ * Likewise, and only for a shard's data. It takes a coupon, and replies {born, issued}: the version
+ * of the catalog that made it, and what each shard is known here to have issued, by its number.
+ */
+extern const struct command coupon_export_issued;
+
+/*
  * COUPON.PAGE as the library's typed call runs it in an attached process. It is not in the command
  * table. Each row is three values: the bytes of a hotshelf_offer, its name and its data, which
  * saves encoding and decoding a map. Sent to a server, it gets the usual reply.

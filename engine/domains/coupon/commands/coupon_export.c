@@ -143,3 +143,34 @@ const struct command coupon_export_totals = {
     PARAMS(coupon_params),
     .run = export_totals,
 };
+
+static hotshelf_status export_issued(struct call *call)
+{
+    INVARIANT(!call->view->concurrent);
+    shm_ref ref;
+    hotshelf_status status = coupon_require(call, (struct bytes){0}, &ref);
+    if (status)
+        return status;
+    const struct coupon *coupon = view_peek(call->view, ref);
+    const struct shard_state *shard = view_peek(call->view, call->root->shard);
+    static const struct escrow unopened;
+    const struct escrow *escrow =
+        coupon->escrow ? view_peek(call->view, coupon->escrow) : &unopened;
+    const struct ledger_row *rows = view_peek(call->view, escrow->ledger);
+    reply_map(call->reply, 2);
+    reply_field_integer(call->reply, "born", escrow->state.born);
+    reply_word(call->reply, "issued");
+    reply_list(call->reply, SHARDS_MAX);
+    for (uint32_t number = 0; number < SHARDS_MAX; number++)
+        reply_integer(call->reply, number == shard->number ? escrow_spent(&escrow->state, coupon)
+                                   : number < escrow->rows ? rows[number].own.issued
+                                                           : 0);
+    return HOTSHELF_OK;
+}
+
+const struct command coupon_export_issued = {
+    .name = "export coupons",
+    .flags = COMMAND_READ,
+    PARAMS(coupon_params),
+    .run = export_issued,
+};
