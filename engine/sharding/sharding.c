@@ -12,6 +12,7 @@ struct sharding *sharding_of(struct state *state)
         state->sharding = g_new0(struct sharding, 1);
         state->sharding->add_change = change_log_add;
         state->sharding->gathering = g_hash_table_new(NULL, NULL);
+        state->sharding->recounted = g_hash_table_new(NULL, NULL);
         state->sharding->needs = g_hash_table_new(NULL, NULL);
     }
     return state->sharding;
@@ -25,6 +26,7 @@ void sharding_destroy(struct state *state)
     change_log_end(&sharding->news);
     change_log_end(&sharding->reports);
     g_hash_table_unref(sharding->gathering);
+    g_hash_table_unref(sharding->recounted);
     g_hash_table_unref(sharding->needs);
     g_clear_pointer(&sharding->listed, g_hash_table_unref);
     g_clear_pointer(&state->sharding, g_free);

@@ -27,6 +27,7 @@ struct sharding {
     } peers[SHARDS_MAX];
     GHashTable *gathering; /* until when nothing is lent of a coupon, by its serial */
     uint64_t late_pauses;  /* that shards made by themselves, and have now reported */
+    GHashTable *recounted; /* each shard's grants in a recount, by coupon's serial and shard */
 
     /* In every shard. A pass goes through the news up to their end. */
     struct news_cursor cursor, pass_start;
@@ -42,6 +43,7 @@ struct sharding {
     struct change_log reports;
     int64_t reported_through, reported_ms, reported_era;
     bool must_report;
+    bool is_recounting;              /* the report that is being made is for a region's promotion */
     int64_t whole_through, whole_ms; /* of the last report that left no change out */
     int64_t confirmed_ms; /* when the last such report that the catalog has taken was made */
     GHashTable *needs;    /* how many units stalled claims want, by the coupon's serial */

@@ -238,6 +238,7 @@ class Network:
     def __init__(self):
         self.cut_off = set()  # of nodes' client ports; or ("etcd", port), to cut only that link
         self.held = set()  # of bytes; whatever has one of them is held too
+        self.is_holding = threading.Event()  # once it has held something for that reason
         self.closed = threading.Event()
         self.threads, self.reserved = [], []
 
@@ -269,6 +270,8 @@ class Network:
                     data = source.recv(1 << 16)
                     if data.startswith(HELLO_MAGIC) and source is near:
                         ends.add(struct.unpack_from("<H", data, HELLO_PORT_AT)[0])
+                    if any(each in data for each in tuple(self.held)):
+                        self.is_holding.set()
                     while (ends & self.cut_off or any(each in data for each in tuple(self.held))
                            ) and not self.closed.wait(0.01):
                         pass

@@ -12,17 +12,18 @@ from shards import Shard, Shards
 class Regions(Shards):
     """Each shard has a leader, and a remote follower in `far`. One etcd serves both regions, under two names."""
 
-    def __init__(self, directory):
-        super().__init__(directory, "--lease", "60s")
+    def __init__(self, directory, *flags, login=None, tls=None):
+        super().__init__(directory, "--lease", "60s", *flags, login=login, tls=tls)
         self.network = Network()
         self.callback(self.network.finish)
         etcd = self.etcd.members[0]
-        self.flags = ("--etcd", f"{PROXY_HOST}:{self.network.proxy(etcd.port)}", *self.flags[2:])
-        self.far_flags = "--etcd", etcd.url, "--cluster", "shop-far"
+        self.flags = ("--etcd", f"http://{PROXY_HOST}:{self.network.proxy(etcd.port)}", *self.flags[2:])
+        self.far_flags = "--etcd", etcd.url, "--cluster", "shop-far", *flags
         self.far = {}
 
     def far_node(self, name, shard, *flags):
         node = Node(self.dir / name, *self.far_flags, "--shard", shard, *flags)
+        node.login, node.tls = self.login, self.tls
         self.callback(node.finish)
         return node
 
@@ -63,10 +64,10 @@ class Regions(Shards):
 
     @contextlib.contextmanager
     def undecided(self, first, last, source, target):
-        """Meanwhile, the source is frozen and the target has confirmed, as no write of the map reaches etcd."""
+        """Meanwhile, the source is frozen and has heard the target confirm, but its write of the map is held up."""
         self.network.held.add(b64encode(b"/hotshelf/shop/map"))
         accepted(self[source]("SHARD.MOVE", first, last, target))
-        self.await_stage(target, "confirmed")
+        assert self.network.is_holding.wait(60)
         yield
         self.network.held.clear()
 

@@ -3,6 +3,7 @@ import collections
 import contextlib
 import itertools
 import json
+import os
 import subprocess
 from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from clients import CallClient, accepted
 from marks import first_is_quick
 from nodes import word_of
 from regions import Regions
-from servers import PROGRAM, eventually, hotshelf
+from servers import PROGRAM, add_tenant, eventually, hotshelf
 from shards import SLOTS, keys_in, slot_of
 from stock_clients import SHARDED_NAMES, Driver, build_drivers
 from test_console_shards import expect_all
@@ -320,6 +321,94 @@ def test_stock_that_any_copy_knows_to_be_spent_is_not_sold_again(regions, behind
     resume(regions)
     assert sold + sell(regions["b"], "new", 100) + sell(regions["a"], "new", 100) == 30
     assert word_of(regions["b"]("COUPON.CLAIM", "later", next(regions["b"].keys()))) == "PAUSED"
+
+
+def test_stock_is_exact_once_it_is_reconciled_with_the_old_directories(regions):
+    """Far b has heard of claims on a that far a lacks, and the old catalog has not heard of the last claims on b."""
+    accepted(regions["a"]("COUPON.DEFINE", "c", "STOCK", 1000, "AMOUNT", 1))
+    assert sell(regions["a"], "early", 10) == sell(regions["b"], "early", 10) == 10
+    regions.cut("a")
+    assert sell(regions["a"], "late", 400) == 400
+    eventually(lambda: regions["b"]("COUPON.INFO", "c")["issued"] == 420)
+    regions.cut("b")
+    old = [word for node in regions.nodes() for word in ("--dir", node.dir)]
+    regions["a"].leader().kill()
+    assert sell(regions["b"], "last", 50) == 50
+    regions.lose_leaders()
+    assert regions.promote("--confirm").returncode == 0
+    regions.lead_from_far("a", "b")
+    eventually(lambda: [shard("COUPON.INFO", "c")["issued"] for shard in regions] == [20, 20])
+    assert json.loads(hotshelf("export", "coupons", "--format", "jsonl", *old).stdout)["issued"] == 470
+    eventually(lambda: regions["a"]("COUPON.STOCK", "c", 1000 - (470 - 20)) == "OK")
+    resume(regions)
+    assert sell(regions["b"], "new", 600) == 1000 - 470
+
+
+@pytest.mark.thorough
+def test_grants_that_a_move_has_saved_count_though_no_copy_has_their_claims(regions):
+    accepted(regions["a"]("COUPON.DEFINE", "c", "STOCK", 100, "AMOUNT", 1))
+    assert sell(regions["a"], "early", 10) == sell(regions["b"], "early", 10) == 10
+    regions.cut("a")
+    moving, staying = take(keys_in(MOVING, "late"), 50), take(keys_in(range(MOVING[0]), "late"), 5)
+    for user in moving + staying:
+        eventually(lambda user=user: word_of(regions["a"]("COUPON.CLAIM", "c", user)) is None)
+    regions.move(*MOVE)
+    regions.cut("b")
+    regions.lose_leaders()
+    assert regions.promote("--confirm").returncode == 0
+    regions.lead_from_far("a", "b")
+    eventually(lambda: [shard("COUPON.INFO", "c")["issued"] for shard in regions] == [70, 70])
+    eventually(lambda: regions["a"]("COUPON.STOCK", "c", 100 - len(staying)) == "OK")
+    resume(regions.await_maps())
+    assert sell(regions["b"], "new", 100) == 25
+    regions.move(MOVING[0], SLOTS - 1, "b", "a")  # which would be refused if a got more grants than the stock
+
+
+@pytest.mark.thorough
+def test_a_region_is_read_and_promoted_over_tls_and_only_by_an_administrator(directory, authority, monkeypatch):
+    rights = {"node": ["shard"], "root": ["admin"], "app": ["zset:read"]}
+    tokens = {name: add_tenant(directory / "tenants", name, *rights[name]) for name in rights}
+    monkeypatch.setenv("HOTSHELF_TOKEN", tokens["node"])
+
+    def run(tenant, *words, **options):
+        return hotshelf(*words, "--port", regions.far["a"].port, "--cacert", authority.cert, "--tenant", tenant,
+                        env=os.environ | {"HOTSHELF_TOKEN": tokens[tenant]}, **options)
+
+    with Regions(directory, "--tenants", directory / "tenants", "--follow-as", "node", "--tls-ca-cert-file",
+                 authority.cert, *authority.issue("node").for_server,
+                 login=("root", tokens["root"]), tls=authority.context()) as regions:
+        keys = fill(regions.start())
+        read = run("app", "call", input="".join(f"ZSCORE {key} m\n" for key in keys) + "DBSIZE\n")
+        assert list(map(float, read.stdout.split())) == [*range(len(keys)), len(keys)], read.stderr
+        cut_source_first(regions)
+        regions.lose_leaders()
+        for tenant in "app", "node":
+            refused = run(tenant, "cluster", "promote", "--confirm")
+            assert refused.returncode == 1 and "NOPERM" in refused.stderr
+        assert [node["remote"] for node in regions.far.values()] == ["1", "1"]
+        promoted = run("root", "cluster", "promote", "--confirm")
+        assert promoted.returncode == 0, promoted.stderr
+        regions.lead_from_far("a", "b", with_followers=True)
+        assert scores(regions.await_maps().client(), keys) == list(range(len(keys)))
+        resume(regions)
+        assert sell(regions["b"], "new", 100) == 100 - len(keys)
+
+
+@pytest.mark.thorough
+def test_a_promotion_is_not_called_finished_while_a_shard_has_yet_to_hear_that(regions):
+    """Once another has founded the new cluster, the region has no map by which to find that shard."""
+    far_a, far_b = regions.far.values()
+    regions.lose_leaders()
+    accepted([far_a("REGION.PROMOTE", "CONFIRM"), far_b("REGION.PROMOTE", "CONFIRM"),
+              far_a("REGION.PROMOTE", "SETTLED")])
+    far_b.stop()
+    early = regions.promote("--confirm")
+    assert early.returncode == 1 and "Restart these" not in early.stdout and "does not answer" in early.stderr
+    far_a.stop()
+    far_a.start()
+    far_b.start()
+    eventually(lambda: regions.promote("--confirm").returncode == 0)
+    regions.lead_from_far("a", "b")
 
 
 @pytest.mark.thorough

@@ -21,6 +21,7 @@ struct outcome {
         bool has_moved;
     } decision;
     bool lacks_map; /* etcd cannot be reached */
+    bool recounts;  /* reports are to count grants; after a failure, from the first coupon on */
 };
 
 /* Replies to SHARD.NEXT with a message. `body` may be null. */

@@ -83,6 +83,9 @@ hotshelf_status reports_next(struct call *call, const struct outcome *outcome)
     if (outcome->answer.data)
         take_receipt(sharding, outcome->answer);
     sharding->must_report |= outcome->failure.data != NULL;
+    sharding->is_recounting = outcome->recounts;
+    if (outcome->recounts && outcome->failure.data)
+        change_log_end(&sharding->reports);
     if (courier_open_log(call, &sharding->reports)) {
         sharding->reported_through = 0;
         sharding->whole_through = UNSET;

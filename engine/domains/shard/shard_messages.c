@@ -16,7 +16,7 @@ static hotshelf_status refuse_lone(struct call *call)
     return REFUSE(call, HOTSHELF_CLUSTERDOWN, "this node is no shard of a cluster");
 }
 
-enum { CHANNEL, ANSWER, FAILED, MOVED, MAP_VERSION, KEPT, NOMAP };
+enum { CHANNEL, ANSWER, FAILED, MOVED, MAP_VERSION, KEPT, NOMAP, RECOUNT };
 
 #define MOVE_ID .name = "move", .type = PARAM_INTEGER, .min = 1, .max = INT64_MAX
 
@@ -52,6 +52,9 @@ static const struct param next_params[] = {
     [NOMAP] = {.keyword = "NOMAP",
                .type = PARAM_FLAG,
                .help = "The map cannot be reached, so no slots are to be frozen."},
+    [RECOUNT] = {.keyword = "RECOUNT",
+                 .type = PARAM_FLAG,
+                 .help = "For `hotshelf cluster promote`: reports count each coupon's grants."},
 };
 
 static hotshelf_status next(struct call *call)
@@ -69,6 +72,7 @@ static hotshelf_status next(struct call *call)
     if (outcome.answer.data && !message_unseal(&outcome.answer))
         return REFUSE(call, HOTSHELF_INVALID, "the answer is damaged");
     outcome.lacks_map = request_has(call->request, NOMAP);
+    outcome.recounts = request_has(call->request, RECOUNT);
     return args[CHANNEL].number == CHANNEL_NEWS     ? catalog_copy_next(call, &outcome)
            : args[CHANNEL].number == CHANNEL_REPORT ? reports_next(call, &outcome)
                                                     : move_next(call, &outcome);

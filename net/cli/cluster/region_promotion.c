@@ -93,15 +93,16 @@ static int settle_slots(struct region_survey *survey, struct promotion_plan *pla
 }
 
 /* As a courier would. FAILED makes it begin at once, after the last report that was answered. */
-static int carry_reports(struct region_survey *survey, size_t place)
+static int carry_reports(struct region_survey *survey, size_t place, bool recounts)
 {
     const struct region_shard *shard = &survey->shards[place];
-    hotshelf_value args[] = {typed_word("report"), typed_word("FAILED"), typed_word("promotion")};
+    hotshelf_value args[] = {typed_word("report"), typed_word("FAILED"), typed_word("promotion"),
+                             typed_word("RECOUNT")};
     g_autoptr(GBytes) answer = NULL;
     int status;
     do {
         const hotshelf_value *reply;
-        if ((status = call(shard, "SHARD.NEXT", args, COUNT_OF(args), &reply)))
+        if ((status = call(shard, "SHARD.NEXT", args, COUNT_OF(args) - !recounts, &reply)))
             return status;
         hotshelf_items next = typed_list(reply);
         if (next.count != NEXT_MESSAGE_ITEMS)
@@ -132,10 +133,24 @@ static int settle(struct region_survey *survey, struct promotion_plan *plan,
     if ((status = check_obstacles(survey, plan, consent)) || (status = settle_slots(survey, plan)))
         return status;
     for (size_t place = 0; place < survey->count && !status; place++)
-        status = carry_reports(survey, place);
+        status = carry_reports(survey, place, false);
+    /* Only once it has all shards' claims can the catalog tell that there are more grants. */
+    for (size_t place = 0; place < survey->count && !status; place++)
+        status = carry_reports(survey, place, true);
     return status;
 }
 
+static bool has_promoted_all(const struct region_survey *survey)
+{
+    uint32_t slots = 0;
+    for (size_t place = 0; place < survey->count; place++)
+        if (survey->shards[place].is_promoted)
+            slots += slot_set_count(&survey->copies[place].slots, ALL_SLOTS);
+    return slots == HASH_SLOTS && survey->catalog != NO_SHARD &&
+           survey->shards[survey->catalog].is_promoted;
+}
+
+/* Once a node has founded the new cluster, the region has no map by which to find the others. */
 static int finish(struct region_survey *survey)
 {
     for (size_t place = 0; place < survey->count; place++)
@@ -145,6 +160,10 @@ static int finish(struct region_survey *survey)
                       address_text(&survey->shards[place].address).text);
         else if (region_survey_ask(survey, place, "SETTLED"))
             return CLI_FAILED;
+    if (!has_promoted_all(survey))
+        return cli_error(CLI_FAILED,
+                         "a promoted node does not answer; unless it leads the new cluster "
+                         "already, start it with --remote as before, and run this again");
     puts("the region is promoted, and its coupons are paused. Restart these nodes without --remote "
          "and --follow:");
     for (const struct region_shard *at = survey->shards; at < survey->shards + survey->count; at++)

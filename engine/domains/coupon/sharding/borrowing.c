@@ -71,9 +71,12 @@ void borrowing_put_report(struct call *call, const struct change *change, struct
         return;
     const struct escrow_state *escrow = escrow_of(&state->heap, coupon);
     bool has_own_pause = shard_copies_catalog(state) && coupon->pause > escrow->catalog_pause;
-    struct stock_report record = {coupon_name(coupon), escrow->born, shard_of(state)->number,
+    struct stock_report record = {coupon_name(coupon),
+                                  escrow->born,
+                                  shard_of(state)->number,
                                   escrow_own_row(&state->heap, coupon),
-                                  has_own_pause ? coupon->pause : COUPON_RUNNING};
+                                  has_own_pause ? coupon->pause : COUPON_RUNNING,
+                                  sharding_of(state)->is_recounting ? coupon->issued : UNSET};
     if (record.row.day_end_ms > call->now_ms &&
         !limits_is_same_day(record.row.day_end_ms, call->now_ms))
         record.row.day_end_ms = 0;
@@ -128,6 +131,9 @@ hotshelf_status borrowing_take_order(struct call *call, const void *data)
     bool is_new = order->order > escrow->order;
     if (is_new)
         obey(&fact.state, coupon, order);
+    /* Claims that the catalog has lost are taken off the stock, so they must not count here too. */
+    if (sharding_of(state)->is_after_loss)
+        fact.state.others.issued = fact.state.others_today = 0;
     learn_of_others(&fact.state, order);
     if (status || memcmp(&fact.state, escrow, sizeof *escrow) == 0)
         return status;

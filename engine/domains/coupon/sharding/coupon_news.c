@@ -213,6 +213,8 @@ static hotshelf_status take_absence(struct call *call, shm_ref ref)
     if (!sharding_of(state)->is_after_loss)
         return drop(call, coupon);
     fact.state.born = BORN_ORPHANED;
+    fact.state.others = (struct grant_totals){0};
+    fact.state.others_today = 0;
     return writer_emit(call, HEAP_FREE, &escrow_changed, &fact);
 }
 

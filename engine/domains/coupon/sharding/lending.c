@@ -39,6 +39,7 @@ static const struct fact_field report_fields[] = {
     REPORTED_FIELDS(struct stock_report, row),
     FACT_NUMBER(struct stock_report, own_pause, 0, COUPON_ALL_PAUSED),
     FACT_OPTIONAL(struct stock_report, row.day, -1, INT32_MAX),
+    FACT_OPTIONAL(struct stock_report, grants, 0, COUPON_NUMBER_MAX),
 };
 
 const struct fact_type stock_reported = {0xd1, FIELDS(report_fields)};
@@ -136,6 +137,30 @@ static void announce_sold_out(struct call *call, shm_ref ref, struct grant_total
     writer_add(call, &coupon_sold_out, &record);
 }
 
+/*
+ * In a promoted region, a move may have brought a shard grants whose claims the copies of their
+ * source and of the catalog both lack. Such claims become that shard's, as its next order tells it.
+ */
+static struct ledger_row recount(struct state *state, const struct coupon *coupon,
+                                 const struct ledger *ledger, const struct stock_report *report)
+{
+    GHashTable *recounted = sharding_of(state)->recounted;
+    size_t first_key = (size_t)coupon->serial * SHARDS_MAX;
+    g_hash_table_insert(recounted, GSIZE_TO_POINTER(first_key + (size_t)report->shard),
+                        GSIZE_TO_POINTER((size_t)report->grants));
+    int64_t grants = 0;
+    for (size_t key = first_key; key < first_key + SHARDS_MAX; key++)
+        grants += (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(recounted, GSIZE_TO_POINTER(key)));
+    int64_t missing = MIN(grants, COUPON_NUMBER_MAX) - ledger_sum(ledger).totals.issued;
+    struct ledger_row row = ledger_row_of(ledger, report->shard);
+    if (missing > 0) {
+        row.own.issued += missing;
+        row.lent = MIN(row.lent + missing, LENT_MAX);
+        row.order++;
+    }
+    return row;
+}
+
 hotshelf_status lending_take_report(struct call *call, const void *data)
 {
     const struct stock_report *report = data;
@@ -153,7 +178,9 @@ hotshelf_status lending_take_report(struct call *call, const void *data)
     }
     struct ledger ledger = open_ledger(call, coupon, &coupon->options);
     bool had_stock = ledger_sum(&ledger).totals.issued < coupon->options.stock;
-    struct ledger_row row = ledger_merge(ledger_row_of(&ledger, report->shard), &report->row);
+    struct ledger_row row = report->grants != UNSET
+                                ? recount(state, coupon, &ledger, report)
+                                : ledger_merge(ledger_row_of(&ledger, report->shard), &report->row);
     if (status || (status = store_row(call, coupon, &ledger, report->shard, row)))
         return status;
     if (row.need > 0) /* though no row has changed, a day may have ended, or a shard gone absent */

@@ -20,6 +20,7 @@ struct stock_report {
     int64_t born, shard;
     struct ledger_row row;
     int64_t own_pause; /* if it is stronger than the catalog's */
+    int64_t grants;    /* in a recount, its own and those that moves have brought; else UNSET */
 };
 
 extern const struct fact_type stock_ordered, stock_reported;
