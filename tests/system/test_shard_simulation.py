@@ -17,6 +17,11 @@ def test_shards_agree_with_the_model_and_with_a_lone_node(rng, runs):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+def test_a_shard_that_misses_a_lower_keep_still_frees_the_grants_in_time():
+    result = simulate(SIMULATOR, 1100032126, 1)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
 @pytest.mark.thorough
 @pytest.mark.skipif(IS_RELEASE, reason="a release build has no mutants")
 @pytest.mark.parametrize("mutant, complaints", [

@@ -93,6 +93,15 @@ void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon
     coupon_summary_refresh(heap, ref);
 }
 
+/* A copy of the catalog may hear of a lower KEEP only by its effect, after it was raised again. */
+static bool makes_grants_leave_sooner(const struct state *state, const struct coupon *coupon,
+                                      const struct coupon_defined *fact)
+{
+    return fact->options.keep_ms < coupon->options.keep_ms ||
+           (shard_copies_catalog(state) && fact->departed_ms != UNSET &&
+            fact->departed_ms > coupon_departed_ms(coupon, state->root->time_ms));
+}
+
 static bool apply_defined(struct state *state, const void *data)
 {
     const struct coupon_defined *fact = data;
@@ -105,7 +114,7 @@ static bool apply_defined(struct state *state, const void *data)
         coupon_add_to_list(state, ref);
     }
     const struct coupon *coupon = heap_peek(heap, ref);
-    if (coupon_may_be_in_wallets(coupon) && fact->options.keep_ms < coupon->options.keep_ms)
+    if (coupon_may_be_in_wallets(coupon) && makes_grants_leave_sooner(state, coupon, fact))
         coupon_ask_for_rescan(state);
     if (fact->options.end_ms != coupon->options.end_ms)
         ((struct coupon_counts *)heap_edit(heap, coupon->counts))->end_given_ms =
