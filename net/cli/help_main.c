@@ -1,5 +1,6 @@
 #include "net/cli/cli.h"
 #include "net/cli/terminal/command_help.h"
+#include "net/cli/terminal/command_json.h"
 #include "net/node/connection_table.h"
 
 static int refuse_topic(const struct command_table *table, struct bytes topic)
@@ -15,16 +16,19 @@ static int refuse_topic(const struct command_table *table, struct bytes topic)
 
 static int help(int argc, char **argv)
 {
-    static const struct option flags[] = {{"markdown", no_argument, NULL, 'm'}, {0}};
-    bool markdown = false;
-    while (cli_next_option(&cli_help, argc, argv, flags) >= 0)
-        markdown = true;
-    const char *topic = optind < argc && !markdown ? argv[optind++] : NULL;
+    static const struct option flags[] = {
+        {"markdown", no_argument, NULL, 'm'}, {"json", no_argument, NULL, 'j'}, {0}};
+    int format = 0;
+    for (int flag; (flag = cli_next_option(&cli_help, argc, argv, flags)) >= 0;)
+        format = flag;
+    const char *topic = optind < argc && !format ? argv[optind++] : NULL;
     cli_expect_end(argc, argv);
     struct command_table table;
     connection_table_init(&table);
-    if (markdown)
+    if (format == 'm')
         command_help_print_reference(&table);
+    else if (format == 'j')
+        command_json_print(&table);
     else if (!command_help_print(&table, topic))
         return refuse_topic(&table, bytes_of(topic ? topic : ""));
     return CLI_OK;
@@ -33,8 +37,9 @@ static int help(int argc, char **argv)
 const struct subcommand cli_help = {
     "help",
     "Describes the commands that a server takes. It needs no server.",
-    "hotshelf help [GROUP | COMMAND | --markdown]\n"
+    "hotshelf help [GROUP | COMMAND | --markdown | --json]\n"
     "  --markdown  the whole reference\n"
+    "  --json      every command's arguments, and the words of refusals, for programs\n"
     "For a command, it gives the syntax, each argument's meaning and default, and an example.\n",
     help,
 };

@@ -1,0 +1,1 @@
+"""Makes the libraries' typed calls from the command table. See __main__.py."""
