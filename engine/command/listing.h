@@ -1,4 +1,4 @@
-/* The part of a list by name that BOARD.LIST or COUPON.LIST is asked for. */
+/* The part of a list by name that a command such as BOARD.LIST is asked for. */
 #pragma once
 
 #include "engine/command/command.h"
@@ -6,25 +6,16 @@
 
 enum { LISTING_FROM, LISTING_LIMIT };
 
+#define LISTING_FROM_OPTION                                                                        \
+    .keyword = "FROM", .name = "name", .type = PARAM_NAME,                                         \
+    .help = "Starts at this name, or at the next after it.", .if_omitted = "the first"
+#define LISTING_LIMIT_OPTION                                                                       \
+    .keyword = "LIMIT", .name = "n", .type = PARAM_INTEGER, .fallback = INT64_MAX,                 \
+    .max = INT64_MAX, .help = "Replies at most so many.", .if_omitted = "no limit"
+
 static const struct param listing_params[] = {
-    [LISTING_FROM] =
-        {
-            .keyword = "FROM",
-            .name = "name",
-            .type = PARAM_NAME,
-            .help = "Starts at this name, or at the next after it.",
-            .if_omitted = "the first",
-        },
-    [LISTING_LIMIT] =
-        {
-            .keyword = "LIMIT",
-            .name = "n",
-            .type = PARAM_INTEGER,
-            .fallback = INT64_MAX,
-            .max = INT64_MAX,
-            .help = "Replies at most so many.",
-            .if_omitted = "no limit",
-        },
+    [LISTING_FROM] = {LISTING_FROM_OPTION},
+    [LISTING_LIMIT] = {LISTING_LIMIT_OPTION},
 };
 
 struct listing {

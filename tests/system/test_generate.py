@@ -29,6 +29,9 @@ BOARD.TOP fastest 5 WITHMETRICS
 BOARD.RANK fastest ann
 BOARD.HISTORY fastest ann
 BOARD.LIST
+BOARD.FREEZE fastest 1
+BOARD.PERIODS fastest
+TODO.EXPLAIN ann
 ZADD set 1 a 2.5 b
 ZRANGE set 0 -1
 ZMSCORE set a c

@@ -60,6 +60,7 @@ def check_totals(shards, client, keys):
     accepted(client.pipeline([command for key in keys for command in [("ZADD", key, 1, "m"), ("BOARD.DEFINE", key)]]))
     assert client("DBSIZE") == len(keys) and sorted(client("KEYS", "*")) == sorted(scan(client)) == sorted(keys)
     assert [row["board"] for row in client("BOARD.LIST")] == sorted(keys)
+    assert client("BOARD.NAMES", "FROM", sorted(keys)[2], "LIMIT", 5) == sorted(keys)[2:7]
     assert [row["board"] for row in client("BOARD.LIST", "FROM", sorted(keys)[2], "LIMIT", 5)] == sorted(keys)[2:7]
     late = next(shards["b"].keys())
     assert set(scan(client, meanwhile=lambda: move_key(shards, late, "b", "a"))) == set(keys)

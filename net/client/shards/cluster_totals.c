@@ -118,9 +118,15 @@ static void join_lists(struct parts *parts, struct reply *reply)
             routed_put_value(reply, &parts->lists[i].items[at]);
 }
 
+/* An item is a name, or a map that has one under `key`. */
+static struct bytes name_of(const hotshelf_value *item, const char *key)
+{
+    return typed_text(item->type == HOTSHELF_MAP ? hotshelf_field(item, key) : item);
+}
+
 static int compare_names(const hotshelf_value *a, const hotshelf_value *b, const char *key)
 {
-    return bytes_compare(typed_text(hotshelf_field(a, key)), typed_text(hotshelf_field(b, key)));
+    return bytes_compare(name_of(a, key), name_of(b, key));
 }
 
 static const hotshelf_value *take_first(hotshelf_items *list)
@@ -193,7 +199,7 @@ static void combine(struct router *router, struct routed_request *request, struc
         add_numbers(parts, &reply);
     else if (strcmp(request->name, "KEYS") == 0)
         join_lists(parts, &reply);
-    else if (strcmp(request->name, "BOARD.LIST") == 0)
+    else if (strcmp(request->name, "BOARD.LIST") == 0 || strcmp(request->name, "BOARD.NAMES") == 0)
         merge_boards(parts, limit_of(router, request), &reply);
     else if (strcmp(request->name, "TODO.KINDS") == 0)
         merge_kinds(parts, &reply);

@@ -10,8 +10,9 @@
 #include <stdlib.h>
 
 /* Each shard has a part of the answer: see cluster_totals.c. */
-static const char *const for_all_shards[] = {"TODO.KINDS", "BOARD.LIST", "DBSIZE", "KEYS", "SCAN",
-                                             "FLUSHDB",    "FLUSHALL",   "WAIT",   NULL};
+static const char *const for_all_shards[] = {"TODO.KINDS", "BOARD.LIST", "BOARD.NAMES", "DBSIZE",
+                                             "KEYS",       "SCAN",       "FLUSHDB",     "FLUSHALL",
+                                             "WAIT",       NULL};
 
 /* Every node gives much the same answer. */
 static const char *const for_any_shard[] = {"PING", "ECHO",    "TIME",    "SELECT",

@@ -30,7 +30,7 @@ static const struct command *const commands[] = {
     &board_rank,   &board_around,     &board_among,      &board_history, &board_groups,
     &board_freeze, &board_thaw,       &board_ban,        &board_unban,   &board_stage_begin,
     &board_stage,  &board_stage_swap, &board_stage_drop, &board_drop,    &board_info,
-    &board_list,   &board_skip,
+    &board_list,   &board_skip,       &board_names,      &board_periods,
 };
 
 static const struct fact_type *const facts[] = {

@@ -1,4 +1,5 @@
-/* BOARD.HISTORY and BOARD.GROUPS. */
+/* BOARD.HISTORY, GROUPS and PERIODS. */
+#include "engine/command/listing.h"
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/commands/selection.h"
 #include "engine/domains/board/model/freeze.h"
@@ -122,11 +123,13 @@ const struct command board_history = {
     .example = "BOARD.HISTORY daily ann LIMIT 7",
 };
 
-enum { GROUPS_PERIOD = BOARD + 1 };
+enum { GROUPS_PERIOD = BOARD + 1, GROUPS_FROM, GROUPS_LIMIT };
 
 static const struct param groups_params[] = {
     BOARD_PARAM,
     [GROUPS_PERIOD] = {BOARD_PERIOD_OPTION},
+    [GROUPS_FROM] = {LISTING_FROM_OPTION},
+    [GROUPS_LIMIT] = {LISTING_LIMIT_OPTION},
 };
 
 static hotshelf_status groups(struct call *call)
@@ -139,10 +142,15 @@ static hotshelf_status groups(struct call *call)
                                    (struct bytes){0})))
         return status;
     const struct tree *by_name = &selection.standings->groups_by_name;
-    reply_list(call->reply, by_name->count);
+    struct tree_key from = {.name = call->request->args[GROUPS_FROM].text};
+    uint32_t first = from.name.data ? MIN(tree_rank(view, by_name, &from, 0), by_name->count) : 0;
+    uint32_t count =
+        (uint32_t)MIN(by_name->count - first, call->request->args[GROUPS_LIMIT].number);
+    reply_list(call->reply, count);
     struct tree_entry run[RANKING_RUN];
     for (uint32_t done = 0, size;
-         reply_yield(call->reply) && (size = tree_range(view, by_name, done, RANKING_RUN, run)) > 0;
+         done < count && reply_yield(call->reply) &&
+         (size = tree_range(view, by_name, first + done, MIN(count - done, RANKING_RUN), run)) > 0;
          done += size) {
         for (const struct tree_entry *entry = run; entry < run + size; entry++) {
             struct name_copy name;
@@ -166,4 +174,87 @@ const struct command board_groups = {
     .run = groups,
     .help = "Replies each group that has members, and how many, by name.",
     .example = "BOARD.GROUPS daily",
+};
+
+static void reply_period(struct call *call, uint8_t unit, int64_t number, int64_t members)
+{
+    reply_map(call->reply, 2);
+    reply_field_word(call->reply, "period",
+                     unit == PERIOD_NONE ? NULL : calendar_label(unit, number).text);
+    reply_field_integer(call->reply, "members", members);
+}
+
+static void reply_frozen(struct call *call, const struct board *board)
+{
+    if (!board->frozen) {
+        reply_null(call->reply);
+        return;
+    }
+    struct frozen copy;
+    const struct frozen *frozen = view_fetch(call->view, board->frozen, sizeof copy, &copy);
+    bool is_whole = frozen->period != FROZEN_ROWS;
+    reply_map(call->reply, 3);
+    reply_field_integer(call->reply, "whole", is_whole);
+    reply_field_word(call->reply, "period",
+                     is_whole && frozen->unit != PERIOD_NONE
+                         ? calendar_label(frozen->unit, frozen->period).text
+                         : NULL);
+    reply_field_integer(call->reply, "members", frozen->standings.ranking.order.count);
+}
+
+static void reply_ended(struct call *call, const struct board *board, int64_t current)
+{
+    size_t start = call->reply->out->size;
+    int64_t count = 0;
+    struct tree_entry entry;
+    for (uint32_t left = board->periods.count;
+         left > 0 && count < call->request->args[BOARD + 1].number &&
+         reply_pace(call->reply, left) &&
+         tree_range(call->view, &board->periods, left - 1, 1, &entry) &&
+         period_is_kept(board, entry.score, current);
+         left--) {
+        struct selection selection = {.board = board};
+        selection_pick(call->view, &selection, entry.item);
+        if (entry.score >= current || selection.order->count == 0)
+            continue;
+        reply_period(call, board->unit, entry.score, selection.order->count);
+        count++;
+    }
+    reply_list_at(call->reply, start, (size_t)count);
+}
+
+static const struct param periods_params[] = {BOARD_PARAM, {LISTING_LIMIT_OPTION}};
+
+static hotshelf_status periods(struct call *call)
+{
+    struct selection selection;
+    hotshelf_status status = selection_open(call, &selection);
+    if (status)
+        return status;
+    const struct board *board = selection.board;
+    int64_t current = period_current(board, call->now_ms);
+    selection_narrow_live(call, &selection, (struct bytes){0});
+    struct text_copy zone;
+    reply_map(call->reply, 4);
+    reply_field_text(call->reply, "zone", text_fetch(call->view, board->schema.zone, &zone));
+    reply_word(call->reply, "current");
+    reply_period(call, board->unit, current, selection.order->count);
+    reply_word(call->reply, "frozen");
+    reply_frozen(call, board);
+    reply_word(call->reply, "ended");
+    reply_ended(call, board, current);
+    return HOTSHELF_OK;
+}
+
+const struct command board_periods = {
+    .name = "BOARD.PERIODS",
+    .opcode = 0x0318,
+    .flags = BOARD_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(periods_params),
+    .run = periods,
+    .help =
+        "Replies a board's current period, what is frozen, and the ended periods that it keeps.",
+    .example = "BOARD.PERIODS daily LIMIT 7",
 };

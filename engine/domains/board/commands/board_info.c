@@ -1,4 +1,4 @@
-/* BOARD.INFO and BOARD.LIST. */
+/* BOARD.INFO, LIST and NAMES. */
 #include "engine/command/listing.h"
 #include "engine/core/shard.h"
 #include "engine/domains/board/commands/board_handlers.h"
@@ -93,7 +93,7 @@ const struct command board_info = {
     .example = "BOARD.INFO daily",
 };
 
-static hotshelf_status list(struct call *call)
+static hotshelf_status list_boards(struct call *call, bool names_only)
 {
     struct view *view = call->view;
     struct board_lists copy;
@@ -106,12 +106,21 @@ static hotshelf_status list(struct call *call)
         struct bytes name = text_fetch_name(view, ref, sizeof *selection.board, &name_copy);
         if (!shard_shows(view, call->root, name))
             continue;
+        listing.count++;
+        if (names_only) {
+            reply_text(call->reply, name);
+            continue;
+        }
         selection.board = view_fetch(view, ref, sizeof selection.board_copy, &selection.board_copy);
         reply_board(call, name, &selection);
-        listing.count++;
     }
     listing_close(&listing);
     return HOTSHELF_OK;
+}
+
+static hotshelf_status list(struct call *call)
+{
+    return list_boards(call, false);
 }
 
 const struct command board_list = {
@@ -123,4 +132,20 @@ const struct command board_list = {
     .run = list,
     .help = "Replies BOARD.INFO for every board, by name.",
     .example = "BOARD.LIST LIMIT 10",
+};
+
+static hotshelf_status names(struct call *call)
+{
+    return list_boards(call, true);
+}
+
+const struct command board_names = {
+    .name = "BOARD.NAMES",
+    .opcode = 0x0317,
+    .flags = BOARD_READ,
+    .route = ROUTE_LOCAL,
+    PARAMS(listing_params),
+    .run = names,
+    .help = "Replies the boards' names, sorted.",
+    .example = "BOARD.NAMES LIMIT 10",
 };

@@ -11,7 +11,7 @@ extern const struct command coupon_define, coupon_info, coupon_list, coupon_clai
     coupon_scope, coupon_exclude, coupon_include, coupon_page, coupon_for, coupon_quote,
     coupon_hold, coupon_use, coupon_release, coupon_refund, coupon_price, coupon_revoke,
     coupon_expire, coupon_block, coupon_unblock, coupon_scope_of, coupon_put, coupon_put_count,
-    coupon_put_refund;
+    coupon_put_refund, coupon_statuses;
 
 /*
  * Only for an export, on data that no longer changes. The first takes a user, and replies a map for

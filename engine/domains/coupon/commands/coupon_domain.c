@@ -24,12 +24,13 @@
 #include "engine/domains/coupon/tasks/wallet_sweep.h"
 
 static const struct command *const commands[] = {
-    &coupon_define,  &coupon_info,     &coupon_claim,   &coupon_wallet,    &coupon_give,
-    &coupon_scope,   &coupon_exclude,  &coupon_include, &coupon_page,      &coupon_for,
-    &coupon_quote,   &coupon_hold,     &coupon_use,     &coupon_release,   &coupon_refund,
-    &coupon_stock,   &coupon_pause,    &coupon_resume,  &coupon_drop,      &coupon_list,
-    &coupon_owner,   &coupon_price,    &coupon_revoke,  &coupon_expire,    &coupon_block,
-    &coupon_unblock, &coupon_scope_of, &coupon_put,     &coupon_put_count, &coupon_put_refund,
+    &coupon_define,   &coupon_info,     &coupon_claim,   &coupon_wallet,    &coupon_give,
+    &coupon_scope,    &coupon_exclude,  &coupon_include, &coupon_page,      &coupon_for,
+    &coupon_quote,    &coupon_hold,     &coupon_use,     &coupon_release,   &coupon_refund,
+    &coupon_stock,    &coupon_pause,    &coupon_resume,  &coupon_drop,      &coupon_list,
+    &coupon_owner,    &coupon_price,    &coupon_revoke,  &coupon_expire,    &coupon_block,
+    &coupon_unblock,  &coupon_scope_of, &coupon_put,     &coupon_put_count, &coupon_put_refund,
+    &coupon_statuses,
 };
 
 static const struct fact_type *const facts[] = {

@@ -1,6 +1,7 @@
-/* The reads of coupons' totals: COUPON.INFO and LIST, and the console's gauges. */
+/* The reads of coupons' totals: COUPON.INFO, LIST and STATUSES, and the console's gauges. */
 #include "engine/command/listing.h"
 #include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/domains/coupon/model/claim_limits.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/escrow.h"
 
@@ -37,7 +38,7 @@ const struct command coupon_info = {
     .example = "COUPON.INFO dairy",
 };
 
-static hotshelf_status list(struct call *call)
+static hotshelf_status list_each(struct call *call, void (*reply_one)(struct call *, shm_ref))
 {
     struct coupon_lists copy;
     const struct coupon_lists *lists =
@@ -48,11 +49,16 @@ static hotshelf_status list(struct call *call)
     for (shm_ref ref; (ref = listing_next(&listing, call->view));) {
         if (!coupon_is_visible(call->view, ref, tenant))
             continue;
-        reply_stored(call, ref);
+        reply_one(call, ref);
         listing.count++;
     }
     listing_close(&listing);
     return HOTSHELF_OK;
+}
+
+static hotshelf_status list(struct call *call)
+{
+    return list_each(call, reply_stored);
 }
 
 const struct command coupon_list = {
@@ -64,6 +70,45 @@ const struct command coupon_list = {
     .run = list,
     .help = "Replies COUPON.INFO for every coupon, by name.",
     .example = "COUPON.LIST LIMIT 10",
+};
+
+/* For a user who is not blocked, and has never had the coupon. */
+static hotshelf_status status_of_first_claim(const struct coupon_summary *summary, int64_t now_ms)
+{
+    if (summary->is_push)
+        return HOTSHELF_NOPERM;
+    hotshelf_status status = limits_of_time(summary, now_ms);
+    return status ? status : limits_of_count(summary, (struct claims){0}, now_ms);
+}
+
+static void reply_claim_status(struct call *call, shm_ref ref)
+{
+    struct coupon copy;
+    const struct coupon *coupon = view_fetch(call->view, ref, sizeof copy, &copy);
+    struct coupon_summary summary_copy;
+    const struct coupon_summary *summary =
+        view_fetch(call->view, coupon->summary, sizeof summary_copy, &summary_copy);
+    struct name_copy name;
+    reply_map(call->reply, 2);
+    reply_field_text(call->reply, "coupon", text_fetch_name(call->view, ref, sizeof copy, &name));
+    reply_field_word(call->reply, "status",
+                     limits_word(status_of_first_claim(summary, call->now_ms)));
+}
+
+static hotshelf_status statuses(struct call *call)
+{
+    return list_each(call, reply_claim_status);
+}
+
+const struct command coupon_statuses = {
+    .name = "COUPON.STATUSES",
+    .opcode = 0x051f,
+    .flags = COMMAND_READ | COMMAND_TIMED,
+    .route = ROUTE_CATALOG,
+    PARAMS(listing_params),
+    .run = statuses,
+    .help = "Replies each coupon's name, and what a new user's claim of it would get now.",
+    .example = "COUPON.STATUSES LIMIT 10",
 };
 
 /* Returns whether it has replied. */

@@ -1,5 +1,6 @@
 /* COUPON.WALLET. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_reply.h"
 
@@ -7,7 +8,11 @@
 
 #define STATE_ALL (HOTSHELF_GRANT_REVOKED + 1)
 
-enum { WALLET_USER, WALLET_STATE, WALLET_AFTER, WALLET_LIMIT };
+enum { WALLET_USER, WALLET_STATE, WALLET_AFTER, WALLET_LIMIT, WALLET_CHECKOUT };
+
+enum checkout { USABLE, PAUSED, BLOCKED };
+
+static const char *const checkout_words[] = {"usable", "paused", "blocked", NULL};
 
 static const struct param wallet_params[] = {
     [WALLET_USER] = {.name = "user", .type = PARAM_NAME, .help = "The user whose grants to list."},
@@ -30,6 +35,14 @@ static const struct param wallet_params[] = {
                       .max = INT64_MAX,
                       .help = "The most grants to reply.",
                       .if_omitted = "no limit"},
+    [WALLET_CHECKOUT] = {.keyword = "CHECKOUT",
+                         .type = PARAM_CHOICE,
+                         .fallback = UNSET,
+                         .choices = checkout_words,
+                         .help =
+                             "Lists only ready grants: those that a new order can take, or those "
+                             "that it cannot because of PAUSE ALL or a block of the user.",
+                         .if_omitted = "no such filter"},
 };
 
 static bool is_wanted(int64_t state, int64_t wanted)
@@ -37,7 +50,13 @@ static bool is_wanted(int64_t state, int64_t wanted)
     return wanted == UNSET ? state <= HOTSHELF_GRANT_HELD : wanted == STATE_ALL || wanted == state;
 }
 
-static bool reply_if_wanted(struct call *call, const struct grant *grant)
+/* What keeps a new order from taking a ready grant. */
+static enum checkout checkout_of(const struct coupon *coupon, bool is_blocked)
+{
+    return is_blocked ? BLOCKED : coupon->pause == COUPON_ALL_PAUSED ? PAUSED : USABLE;
+}
+
+static bool reply_if_wanted(struct call *call, const struct grant *grant, bool is_blocked)
 {
     const union arg *args = call->request->args;
     struct view *view = call->view;
@@ -47,6 +66,10 @@ static bool reply_if_wanted(struct call *call, const struct grant *grant)
     struct coupon copy;
     const struct coupon *coupon = view_fetch(view, grant->entry.coupon, sizeof copy, &copy);
     if (grant_has_left(&life, coupon, call->now_ms))
+        return false;
+    if (args[WALLET_CHECKOUT].number != UNSET &&
+        (life.state != HOTSHELF_GRANT_READY ||
+         checkout_of(coupon, is_blocked) != args[WALLET_CHECKOUT].number))
         return false;
     struct name_copy name;
     struct name_copy order;
@@ -107,10 +130,13 @@ static hotshelf_status wallet(struct call *call)
         found = keep_later(grants, found, args[WALLET_AFTER].number);
     grant_sort(grants, found, sizeof *grants, call->reply);
     size_t start = call->reply->out->size;
+    bool is_blocked =
+        args[WALLET_CHECKOUT].number != UNSET && blocks_bar(call, args[WALLET_USER].text);
     int64_t count = 0;
     for (size_t i = 0; i < found && count < args[WALLET_LIMIT].number && reply_pace(call->reply, i);
          i++)
-        count += grants[i].entry.state != WALLET_FORGOTTEN && reply_if_wanted(call, &grants[i]);
+        count += grants[i].entry.state != WALLET_FORGOTTEN &&
+                 reply_if_wanted(call, &grants[i], is_blocked);
     reply_list_at(call->reply, start, (size_t)count);
     if (grants != few)
         free(grants);

@@ -1,4 +1,4 @@
-/* TODO.GET, LIST and GATE. */
+/* TODO.GET, LIST, GATE and EXPLAIN. */
 #include "engine/command/fixed_binder.h"
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/gate_meters.h"
@@ -290,4 +290,126 @@ const struct command todo_gate = {
     .probe = todo_probe,
     .help = "Replies the todos that keep a user from an action. An empty list means go ahead.",
     .example = "TODO.GATE ann withdraw",
+};
+
+/* What a todo means for gates, in the order that EXPLAIN lists them. */
+enum effect { BLOCKS, GATE_PAUSED, PAUSED, NOT_STARTED, NOT_BLOCKING, FINISHED };
+
+static const char *const effect_words[] = {"blocks",      "gate_paused",  "paused",
+                                           "not_started", "not_blocking", "finished"};
+
+struct explained {
+    struct choice choice;
+    enum effect effect;
+};
+
+/* The rules of is_current(), with the first that keeps a todo out of every gate. */
+static enum effect effect_of(struct call *call, const struct todo_entry *entry,
+                             const struct todo_fields *fields)
+{
+    if (fields->state != HOTSHELF_TODO_OPEN)
+        return FINISHED;
+    struct kind copy;
+    const struct kind *kind = view_fetch(call->view, entry->kind, sizeof copy, &copy);
+    uint32_t paused = kind->paused | call->root->all_kinds_paused;
+    if (paused & KIND_PAUSED)
+        return PAUSED;
+    if (fields->start_ms != UNSET && call->now_ms < fields->start_ms)
+        return NOT_STARTED;
+    if (fields->level != HOTSHELF_BLOCKING)
+        return NOT_BLOCKING;
+    return paused & KIND_GATE_PAUSED ? GATE_PAUSED : BLOCKS;
+}
+
+static int compare_explained(const void *left, const void *right)
+{
+    const struct explained *a = *(const struct explained *const *)left;
+    const struct explained *b = *(const struct explained *const *)right;
+    if (a->effect != b->effect)
+        return a->effect < b->effect ? -1 : 1;
+    return compare_choices(&(const struct choice *){&a->choice},
+                           &(const struct choice *){&b->choice});
+}
+
+static void reply_explained(struct call *call, const struct todo_entry *entry,
+                            const struct explained *todo)
+{
+    struct kind copy;
+    const struct kind *kind = view_fetch(call->view, entry->kind, sizeof copy, &copy);
+    reply_map(call->reply, 3);
+    reply_field_word(call->reply, "effect", effect_words[todo->effect]);
+    todo_reply_names(call, "blocks", kind->blocks);
+    reply_word(call->reply, "todo");
+    todo_reply(call, call->request->args[TODO_USER].text, entry, &todo->choice.fields);
+}
+
+enum { EXPLAIN_OFFSET = 1, EXPLAIN_LIMIT };
+
+static const struct param explain_params[] = {
+    TODO_USER_PARAM,
+    [EXPLAIN_OFFSET] = {.keyword = "OFFSET",
+                        .name = "k",
+                        .type = PARAM_INTEGER,
+                        .max = INT64_MAX,
+                        .help = "How many todos to skip.",
+                        .if_omitted = "0"},
+    [EXPLAIN_LIMIT] = {.keyword = "LIMIT",
+                       .name = "n",
+                       .type = PARAM_INTEGER,
+                       .fallback = INT64_MAX,
+                       .max = INT64_MAX,
+                       .help = "The most todos to reply.",
+                       .if_omitted = "no limit"},
+};
+
+static hotshelf_status explain(struct call *call)
+{
+    const union arg *args = call->request->args;
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, call->view, &call->root->todos, args[TODO_USER].text);
+    size_t room = MAX(cursor.entries, 1);
+    struct explained *all = malloc(room * (sizeof *all + sizeof(struct explained *)));
+    if (!all)
+        return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the todos in");
+    const struct explained **order = (const struct explained **)(all + room);
+    int64_t total = 0;
+    int64_t blocking = 0;
+    for (const struct todo_entry *entry;
+         (size_t)total < room && (entry = packed_list_next(&cursor));) {
+        struct explained *next = all + total;
+        if (!todo_fields_now(call, entry, &next->choice.fields))
+            continue;
+        next->choice.place = cursor.place;
+        next->effect = effect_of(call, entry, &next->choice.fields);
+        blocking += next->effect == BLOCKS;
+        order[total++] = next;
+    }
+    if (reply_yield(call->reply))
+        qsort(order, (size_t)total, sizeof *order, compare_explained);
+    int64_t first = MIN(args[EXPLAIN_OFFSET].number, total);
+    size_t count = (size_t)MIN(args[EXPLAIN_LIMIT].number, total - first);
+    reply_map(call->reply, 3);
+    reply_field_integer(call->reply, "total", total);
+    reply_field_integer(call->reply, "blocking", blocking);
+    reply_word(call->reply, "todos");
+    reply_list(call->reply, count);
+    for (size_t i = 0; i < count && reply_pace(call->reply, i); i++) {
+        const struct explained *todo = order[(size_t)first + i];
+        reply_explained(call, packed_list_fetch(call->view, todo->choice.place, cursor.copy), todo);
+    }
+    free(all);
+    return HOTSHELF_OK;
+}
+
+const struct command todo_explain = {
+    .name = "TODO.EXPLAIN",
+    .opcode = 0x0210,
+    .flags = COMMAND_READ | COMMAND_TIMED,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(explain_params),
+    .run = explain,
+    .probe = todo_probe,
+    .help = "Replies all of a user's todos, each with what it blocks or why it does not.",
+    .example = "TODO.EXPLAIN ann LIMIT 10",
 };

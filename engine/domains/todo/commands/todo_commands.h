@@ -7,7 +7,7 @@ extern const struct command_group todo_commands;
 
 extern const struct command todo_define, todo_pause, todo_resume, todo_drop, todo_kinds;
 extern const struct command todo_add, todo_update, todo_done, todo_close, todo_put;
-extern const struct command todo_get, todo_list, todo_gate;
+extern const struct command todo_get, todo_list, todo_gate, todo_explain;
 extern const struct command todo_sync_begin, todo_sync;
 extern const char *const todo_filter_words[]; /* by hotshelf_filter */
 

@@ -270,7 +270,7 @@ static int64_t count_open(struct call *call, shm_ref ref, const struct kind *kin
     return open;
 }
 
-static void reply_names(struct call *call, const char *key, shm_ref list)
+void todo_reply_names(struct call *call, const char *key, shm_ref list)
 {
     struct reply *reply = call->reply;
     struct text_copy copy;
@@ -298,12 +298,12 @@ static void reply_kind(struct call *call, shm_ref ref, const struct buffer *unsw
     reply_field_word(reply, "level", todo_level_words[kind->level]);
     reply_field_integer(reply, "ttl", kind->ttl_ms);
     reply_field_word(reply, "onexpire", todo_on_expire_words[kind->policy.on_expire]);
-    reply_names(call, "blocks", kind->blocks);
+    todo_reply_names(call, "blocks", kind->blocks);
     reply_field_integer(reply, "priority", kind->priority);
     reply_field_integer(reply, "keep", kind->policy.keep_ms);
     reply_field_word(reply, "sync", sync_words[convert_sync(kind->sync)]);
     reply_field_integer(reply, "rate", kind->rate);
-    reply_names(call, "nodes", kind->nodes);
+    todo_reply_names(call, "nodes", kind->nodes);
     reply_field_integer(reply, "quiet", kind->quiet_ms);
     uint32_t all_paused = call->root->all_kinds_paused;
     reply_field_integer(reply, "paused", (kind->paused & KIND_PAUSED) != 0);

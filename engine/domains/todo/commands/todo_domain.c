@@ -14,9 +14,9 @@
 #include "engine/domains/todo/tasks/todo_sweep.h"
 
 static const struct command *const commands[] = {
-    &todo_define, &todo_add,    &todo_update, &todo_done,       &todo_close,
-    &todo_get,    &todo_list,   &todo_gate,   &todo_sync_begin, &todo_sync,
-    &todo_pause,  &todo_resume, &todo_kinds,  &todo_put,        &todo_drop,
+    &todo_define, &todo_add,  &todo_update,     &todo_done,    &todo_close, &todo_get,
+    &todo_list,   &todo_gate, &todo_sync_begin, &todo_sync,    &todo_pause, &todo_resume,
+    &todo_kinds,  &todo_put,  &todo_drop,       &todo_explain,
 };
 
 static const struct fact_type *const facts[] = {

@@ -18,3 +18,6 @@ enum { TODO_USER, TODO_KIND, TODO_REF };
 
 /* Asks for the user's todos, for a command that begins with any of those. */
 void todo_probe(struct probe *probe, struct view *view, const struct root *root);
+
+/* Replies a field whose value is a kind's `blocks` or `nodes`. */
+void todo_reply_names(struct call *call, const char *key, shm_ref list);
