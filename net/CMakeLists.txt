@@ -18,3 +18,6 @@ if(HOTSHELF_PROGRAMS)
         connectors/coupons connectors/redis connectors/kafka connectors/database
         connectors/tables connectors/sql console cli)
 endif()
+if(HOTSHELF_TESTS AND NOT CMAKE_CROSSCOMPILING)
+    hotshelf_folders(bindings/python/native)
+endif()

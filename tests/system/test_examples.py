@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from servers import BUILD, IS_RELEASE, PROJECT, TOOLS, add_tenant, die_with_parent, eventually
+from servers import BUILD, PROJECT, TOOLS, add_tenant, die_with_parent, eventually
 
 EXAMPLES = PROJECT / "docs" / "examples"
 THROUGH_RESP = "orders: 3\nuser-1: grant 1\nuser-2: SOLD_OUT\n"
@@ -37,17 +37,6 @@ def test_the_c_examples(server, directory):
 def test_redis_py(server, packages):
     assert output(sys.executable, "-B", EXAMPLES / "with_redis_py.py", server.port,
                   env=os.environ | {"PYTHONPATH": str(packages)}) == THROUGH_RESP
-
-
-@pytest.mark.heavy
-@pytest.mark.skipif(not IS_RELEASE, reason="Python cannot load a sanitized library")
-def test_python_attached(server):
-    call = server.binary()
-    call("BOARD.DEFINE", "riders")
-    call("BOARD.RECORD", "riders", "ann", "METRICS", "score", 100)
-    call("BOARD.RECORD", "riders", "骑手", "METRICS", "score", "171.5")
-    assert output(sys.executable, EXAMPLES / "attached.py", server.dir, "riders",
-                  env=os.environ | {"LD_LIBRARY_PATH": str(BUILD)}) == "1 骑手 171.5\n2 ann 100\n"
 
 
 @pytest.mark.parametrize("name", ["with_node_redis.mjs", "with_ioredis.mjs"])

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from . import emit_python
 from .describe import DescriptionError, make_model, read_description, read_table
 from .model import Model
 
@@ -14,6 +15,7 @@ BINDINGS = Path(__file__).parents[1]
 
 # Each emitter gives the text of its files by name. They are the only files in its folder, under net/bindings.
 EMITTERS: dict[str, Callable[[Model], dict[str, str]]] = {
+    "python/src/hotshelf/_generated": emit_python.emit,
 }
 
 
