@@ -107,6 +107,7 @@ def main(program: str, valkey: str, drivers: str = "100000") -> None:
         shelf = stack.enter_context(hotshelf.attach(home / "data"))
         by_tcp = redis.Redis("127.0.0.1", port, single_connection_client=True)
         by_socket = redis.Redis(unix_socket_path=str(home / "socket"), single_connection_client=True)
+        print(subprocess.run([valkey, "--version"], stdout=subprocess.PIPE, text=True, check=True).stdout, end="")
         load(shelf, by_tcp, int(drivers))
         compare({"hotshelf, attached": lambda user: shelf.todo_gate(user, "grab"), "redis-py, TCP": peer_gate(by_tcp),
                  "redis-py, Unix socket": peer_gate(by_socket)}, int(drivers))

@@ -21,7 +21,7 @@ from servers import BUILD, PROJECT, TOOLS, ReservedPort, add_tenant, die_with_pa
 from shards import Shards
 
 IS_SANITIZED = re.search(r"HOTSHELF_SANITIZE\w*:BOOL=ON", (BUILD / "CMakeCache.txt").read_text())
-GRAMMAR = "usage|syntax error$|wrong number|unknown|unexpected|is missing|needs a value"
+GRAMMAR = "usage|syntax error$|wrong number|unknown|unexpected|is missing|needs a value|must be text"
 pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("python"),
               pytest.mark.skipif(bool(IS_SANITIZED), reason="Python cannot load a sanitized library")]
 
@@ -100,7 +100,7 @@ def test_pip_builds_the_client_library_from_a_git_url(server, directory):
 
 
 def test_call_gives_plain_values(shelf):
-    assert shelf.call("TODO.ADD", "ann", "fine", 7, "PRIORITY", -1).items() >= {
+    assert shelf.call("TODO.ADD", "ann", "fine", "7", "PRIORITY", -1).items() >= {
         "user": "ann", "ref": "7", "priority": -1, "due": None}.items()
     assert shelf.call(b"board.define", "b", "SCALE", 6) == "OK"
     for value in 1e-05, Decimal("1E+3"), "0.5", 2:
@@ -136,20 +136,20 @@ def test_each_form_of_argument(hs, shelf):
     shelf.coupon_scope("c", "ALL", products=["ALL", "milk"])
     assert shelf.coupon_scopeof("c") == hs.ScopePage(["*"], ["ALL", "milk"], [], [], 0)
     grant = shelf.coupon_give("c", ["ann"])[0].grant
-    assert [shelf.coupon_price("ann", "s", [("milk", 800)], using=using).discount for using in ([grant], [])] == [100, 0]
+    assert [shelf.coupon_price("ann", "s", [("milk", 800)], using=ids).discount for ids in ([grant], [])] == [100, 0]
     assert shelf.coupon_hold("ann", "o", [grant], duration="1m")[0].state == "held"
 
 
 def test_every_method_sends_words_that_the_server_can_read(hs, shelf):
     """With each optional argument in turn. Only what the words mean may be refused, and not their grammar."""
     by_type = {"MetricDefinition": [hs.MetricDefinition("score", "sum")], "Mapping": {"score": 1},
-               "Iterable[tuple[str | bytes, int | datetime": [("r", "-", "-")], "Iterable[tuple": [(1, 1)],
-               "Iterable[int": [1], "Iterable": ["x"], "tuple": (1, 1), "bool": True, "int": 1, "str": "x"}
+               "Iterable[tuple[str | bytes, int | datetime": [("r", "-", "-")], "Iterable[tuple": [("1", "1")],
+               "Iterable[int": [1], "Iterable": ["x"], "tuple": ("1", 1), "bool": True, "int": 1, "str": "x"}
 
     def sample(parameter):
         text = str(parameter.annotation)
         choice = re.search(r"Literal\['(.*?)'", text)
-        if choice or "str | bytes | int" in text:
+        if choice or text.startswith("str | bytes | int"):
             return choice[1] if choice else 1
         return next(value for pattern, value in by_type.items() if pattern in text)
 
@@ -378,7 +378,7 @@ def test_tls_and_tenants(hs, start, authority, directory):
     token = add_tenant(directory / "tenants", "shop", "zset:read")
     own = authority.issue("client")
     server = start(*authority.issue("server").for_server, "--tls-ca-cert-file", authority.cert, "--tls-auth-clients",
-                   "--tenants", directory / "tenants")
+                   "yes", "--tenants", directory / "tenants")
     options = {"tls_ca_file": authority.cert, "tls_cert_file": own.cert, "tls_key_file": own.key, "tenant": "shop",
                "token": token}
     for change, error in [({"token": "hs_wrong"}, hs.Wrongpass), ({"tls_ca_file": None}, hs.Unavailable),

@@ -32,7 +32,9 @@ def indented(lines: Iterable[str]) -> Iterator[str]:
 def bracketed(start: str, parts: list[str], end: str, room: int) -> list[str]:
     """On one line, or else with each part on its own."""
     line = start + ", ".join(parts) + end
-    return [line] if len(line) <= room else [start, *(f"    {part}," for part in parts), end]
+    if len(line) <= room:
+        return [line]
+    return [start, *indented(each for part in parts for each in textwrap.wrap(part + ",", room - 4)), end]
 
 
 def reply_type(of: Type, prefix: str = "") -> str:
@@ -175,7 +177,8 @@ def record_lines(record: Record) -> list[str]:
             values.append(f"({value}) if len(reply) > {at} else None" if may_lack else value)
         else:
             values.append(decoded(f"reply.get({field.name!r})" if may_lack else f"reply[{field.name!r}]", field.type))
-    body = [f'"""{record.help}"""', *(f"{identifier(each.name)}: {reply_type(each.type)}" for each in record.fields),
+    body = [*textwrap.wrap(f'"""{record.help}"""', WIDTH - 4),
+            *(f"{identifier(each.name)}: {reply_type(each.type)}" for each in record.fields),
             "", "@staticmethod", f"def of(reply: Any) -> '{record.name}':",
             '    """From what call() returns, or from an event\'s record."""',
             *indented(bracketed(f"return {record.name}(", values, ")", WIDTH - 8))]

@@ -707,7 +707,8 @@ class Topic:
             reply['lag'],
             reply['total'],
             reply['kept'],
-            None if reply.get('tenants') is None else {key: TenantConsumers.of(each) for key, each in reply.get('tenants').items()},
+            None if reply.get('tenants') is None else {key: TenantConsumers.of(each) for key, each in
+            reply.get('tenants').items()},
             reply.get('disk_events'),
             reply.get('disk_bytes'),
         )
