@@ -17,7 +17,7 @@ from decimal import Decimal
 
 import pytest
 from nodes import Cluster
-from servers import BUILD, PROJECT, TOOLS, ReservedPort, add_tenant, die_with_parent, eventually
+from servers import BUILD, PROGRAM, PROJECT, TOOLS, ReservedPort, add_tenant, die_with_parent, eventually
 from shards import Shards
 
 IS_SANITIZED = re.search(r"HOTSHELF_SANITIZE\w*:BOOL=ON", (BUILD / "CMakeCache.txt").read_text())
@@ -97,6 +97,13 @@ def test_pip_builds_the_client_library_from_a_git_url(server, directory):
     script = "import hotshelf, sys; print(hotshelf.attach(sys.argv[1]).dbsize(), open('/proc/self/maps').read())"
     size, maps = run(python, directory, "-c", script, server.dir).split(" ", 1)
     assert size == "0" and re.search(f"{directory}/venv/.*/libhotshelf-client", maps)
+
+
+@pytest.mark.thorough
+def test_the_benchmark_runs(python, directory, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(TOOLS / "python"))
+    report = run(python, directory, "-B", PROJECT / "perf" / "python" / "gate.py", PROGRAM, "redis-server", 100)
+    assert len(re.findall(r"µs +[\d.]+x", report)) == 3
 
 
 def test_call_gives_plain_values(shelf):
