@@ -1,6 +1,9 @@
 hotshelf_layer(net io tls protocol client client/shards front routing server server/restart
     server/shard server/turns server/commands replication failover node embedded)
 include(libraries.cmake)
+if(PROJECT_IS_TOP_LEVEL AND NOT HOTSHELF_FUZZ)
+    hotshelf_folders(bindings/java/jni)
+endif()
 
 # mimalloc replaces malloc for a whole process, so only programs get it. Sanitizers cannot see into
 # it. Link-time optimization hides the calls of malloc, so the linker would drop it.

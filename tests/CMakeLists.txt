@@ -48,6 +48,9 @@ set_target_properties(stepped-clock many-cores PROPERTIES
 # All that the tests of the network need.
 add_custom_target(servers DEPENDS hotshelf_program hotshelf-kafka hotshelf-sql hotshelf_client
     cluster-client embedding-host gated-server many-cores stepped-clock threads without-uring)
+if(TARGET hotshelf_jni)
+    add_dependencies(servers hotshelf_jni)
+endif()
 
 add_subdirectory(overtaking)
 add_subdirectory(simulation)

@@ -34,6 +34,7 @@ struct settings {
     struct cli_target running; /* if it has a port: a hotshelf to use instead of starting one */
     char tag[16];              /* a prefix for every name stored in that server */
     const char *brokers;       /* of a Kafka to make topics in; or null */
+    const char *class_path;    /* of perf/java, compiled, and of its jars; or null */
     const char *databases[DATABASES_MAX]; /* the URLs of empty ones */
     size_t database_count;
     struct report *report;

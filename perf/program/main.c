@@ -7,6 +7,7 @@
 #include "perf/count/count.h"
 #include "perf/harness/report.h"
 #include "perf/harness/server_under_test.h"
+#include "perf/java/java_bench.h"
 #include "perf/kafka/kafka_bench.h"
 #include "perf/shards/bench_cluster.h"
 #include "perf/shards/keyed_bench.h"
@@ -56,6 +57,7 @@ static const struct suite {
     {"spread", spread_bench},
     {"kafka", kafka_bench},
     {"sql", sql_bench},
+    {"java", java_bench},
 };
 
 static const struct subcommand bench = {
@@ -65,7 +67,7 @@ static const struct subcommand bench = {
     "hotshelf-bench [OPTION]... [SUITE]...\n"
     "  With peers: board, record, claim, page, price, list, resp, restart, sets, or\n"
     "  " VERSUS " for all.\n"
-    "  With peers, and not among those: threads, which also measures TLS.\n"
+    "  With peers, and not among those: threads, which also measures TLS; java.\n"
     "  Without: local, todo, riders, nightly, window, ties, scale, coupon, grants, recovery,\n"
     "  crowd, stalls, replication, failover, shards, spread, kafka, sql. (all)\n"
     "  --members N      on the board (1200000)\n"
@@ -85,6 +87,7 @@ static const struct subcommand bench = {
     "  --peer PATH      adds a Redis or Valkey to " DEFAULT_PEER "; `none` drops all so far\n"
     "  --brokers LIST   a Kafka for the suite kafka, which makes and deletes topics of its own\n"
     "  --db URL         an empty database for the suite sql; this may be repeated\n"
+    "  --class-path CP  for the suite java, which ./dev bench java compiles\n"
     "  --dir DIR        where to put the servers' data; use a real disk (/var/tmp)\n"
     "  --report NAME    also writes the table to NAME.json, and as a chart to NAME.svg\n"
     "  --port PORT      loads a hotshelf that is running, with board, claim, page and list and no\n"
@@ -158,6 +161,8 @@ static void read_option(struct settings *settings, int flag)
         settings->dir = optarg;
     else if (flag == 'B')
         settings->brokers = optarg;
+    else if (flag == 'J')
+        settings->class_path = optarg;
     else if (flag == 'Q')
         add_database(settings, optarg);
     else if (flag == 'A')
@@ -211,6 +216,7 @@ static struct settings read_settings(int argc, char **argv, const char **report_
         {"dir", required_argument, NULL, 'd'},
         {"brokers", required_argument, NULL, 'B'},
         {"db", required_argument, NULL, 'Q'},
+        {"class-path", required_argument, NULL, 'J'},
         {"report", required_argument, NULL, 'R'},
         {"against", required_argument, NULL, 'A'},
         {"pairs", required_argument, NULL, 'n'},

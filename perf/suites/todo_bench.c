@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define GATE_BATCH 1000
 #define FEW_DUE 1000
 
 struct fleet {
@@ -25,27 +24,6 @@ static void start_fleet(struct fleet *fleet, const struct settings *settings, co
     fleet->adds_per_second = todo_lists_fill(&fleet->side);
 }
 
-/* Returns the mean nanoseconds of a check, with the choosing and naming of its driver. */
-static double run_gates(hotshelf *handle, const struct side *side, unsigned short random[3])
-{
-    const struct settings *settings = side->settings;
-    int64_t start_ns = time_ns(CLOCK_MONOTONIC);
-    for (uint64_t checks = GATE_BATCH;; checks += GATE_BATCH) {
-        for (int i = 0; i < GATE_BATCH; i++) {
-            char text[NAME_SIZE];
-            uint32_t driver = bench_random(random, settings->users);
-            hotshelf_todo blocker;
-            size_t count;
-            VERIFY(hotshelf_todo_gate(handle, todo_lists_driver(side, text, driver).bytes,
-                                      hotshelf_str("grab"), &blocker, 1, &count) == 0);
-            VERIFY(count == (driver % BLOCKED_ONE_IN == 0));
-        }
-        int64_t elapsed_ns = time_ns(CLOCK_MONOTONIC) - start_ns;
-        if (elapsed_ns >= settings->round_ms * 1000000)
-            return (double)elapsed_ns / (double)checks;
-    }
-}
-
 static void measure_gates(struct fleet *fleet)
 {
     const struct settings *settings = fleet->side.settings;
@@ -53,12 +31,13 @@ static void measure_gates(struct fleet *fleet)
     if (hotshelf_attach(&handle, fleet->side.target.dir, NULL))
         bench_fail("%s", hotshelf_message(handle));
     unsigned short random[3] = {1, 2, (uint16_t)settings->seed};
-    run_gates(handle, &fleet->side, random); /* maps the pages, and sizes the handle's buffers */
+    todo_lists_time_gates(handle, &fleet->side,
+                          random); /* maps the pages, and sizes the handle's buffers */
     uint64_t allocations = bench_allocations();
     VERIFY(allocations > 0);
     double times_ns[ROUNDS_MAX];
     for (size_t round = 0; round < settings->rounds; round++)
-        times_ns[round] = run_gates(handle, &fleet->side, random);
+        times_ns[round] = todo_lists_time_gates(handle, &fleet->side, random);
     allocations = bench_allocations() - allocations;
     printf("gate check, attached: %.0f ns, with %" PRIu64 " allocations in all\n",
            bench_quantile(times_ns, settings->rounds, 0.5), allocations);

@@ -1,6 +1,10 @@
 #include "perf/workloads/todo_lists.h"
 
+#include "net/io/time.h"
+
 #include <math.h>
+
+#define GATE_BATCH 1000
 
 enum { SURVEY, TRAINING, DEPOSIT, LICENCE, KINDS };
 enum { USER, KIND, REF, LEVEL, STATE, FIELDS = 13 };
@@ -171,6 +175,26 @@ static void check_gate(void *context, uint32_t driver, const hotshelf_value *rep
 {
     (void)context;
     VERIFY(reply->type == HOTSHELF_LIST && reply->list.count == (driver % BLOCKED_ONE_IN == 0));
+}
+
+double todo_lists_time_gates(hotshelf *handle, const struct side *side, unsigned short random[3])
+{
+    const struct settings *settings = side->settings;
+    int64_t start_ns = time_ns(CLOCK_MONOTONIC);
+    for (uint64_t checks = GATE_BATCH;; checks += GATE_BATCH) {
+        for (int i = 0; i < GATE_BATCH; i++) {
+            char text[NAME_SIZE];
+            uint32_t driver = bench_random(random, settings->users);
+            hotshelf_todo blocker;
+            size_t count;
+            VERIFY(hotshelf_todo_gate(handle, todo_lists_driver(side, text, driver).bytes,
+                                      hotshelf_str("grab"), &blocker, 1, &count) == 0);
+            VERIFY(count == (driver % BLOCKED_ONE_IN == 0));
+        }
+        int64_t elapsed_ns = time_ns(CLOCK_MONOTONIC) - start_ns;
+        if (elapsed_ns >= settings->round_ms * 1000000)
+            return (double)elapsed_ns / (double)checks;
+    }
 }
 
 const struct load todo_lists_gates = {.make = make_gate, .check = check_gate};

@@ -20,3 +20,7 @@ extern const struct load todo_lists_reads, todo_lists_newcomers;
 
 /* Whether a random driver may `grab`. Peers have no equal of it. */
 extern const struct load todo_lists_gates;
+
+/* One round of those through a handle. Returns the mean nanoseconds, with the naming of a driver.
+ */
+double todo_lists_time_gates(hotshelf *handle, const struct side *side, unsigned short random[3]);

@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("HOTSHELF_BUILD", PROJECT / "build")).absolute()
 PROGRAM = BUILD / "hotshelf"
 TOOLS = PROJECT / "build" / "tools"  # promtool and node_modules, which ./dev fetches
 IS_RELEASE = "CMAKE_BUILD_TYPE:STRING=Release" in (BUILD / "CMakeCache.txt").read_text()
+IS_SANITIZED = bool(re.search(r"^HOTSHELF_SANITIZE\w*:BOOL=ON", (BUILD / "CMakeCache.txt").read_text(), re.M))
 THREADS = os.environ.get("HOTSHELF_THREADS")  # for every server that a test does not give --threads
 PRCTL = ctypes.CDLL(None).prctl
 PR_SET_PDEATHSIG = 1

@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from servers import BUILD, PROJECT, TOOLS, add_tenant, die_with_parent, eventually
+from servers import BUILD, IS_SANITIZED, PROJECT, TOOLS, add_tenant, die_with_parent, eventually
 
 EXAMPLES = PROJECT / "docs" / "examples"
 THROUGH_RESP = "orders: 3\nuser-1: grant 1\nuser-2: SOLD_OUT\n"
@@ -43,6 +43,30 @@ def test_redis_py(server, packages):
 def test_node(server, directory, name):
     (directory / "node_modules").symlink_to(TOOLS / "node_modules")
     assert output("node", shutil.copy(EXAMPLES / name, directory), server.port) == THROUGH_RESP
+
+
+def go_program(name, directory, **variables):
+    subprocess.run(["go", "build", "-o", directory / name, f"./{name}"], cwd=EXAMPLES / "go",
+                   env=os.environ | variables, check=True)
+    return directory / name
+
+
+def test_go_redis(server, directory):
+    assert output(go_program("with_go_redis", directory), server.port) == THROUGH_RESP
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(IS_SANITIZED, reason="Go cannot load a sanitized library")
+def test_go_attached(server, directory):
+    """conda-forge's Go has cgo turned off, and names no compiler."""
+    program = go_program("attached", directory, CGO_ENABLED="1", CC="gcc", CGO_CFLAGS=f"-I{PROJECT}/engine/include",
+                         CGO_LDFLAGS=f"-L{BUILD} -Wl,-rpath,{BUILD}")
+    call = server.binary()
+    call("TODO.DEFINE", "licence", "LEVEL", "blocking")
+    call("TODO.ADD", "骑手", "licence", "r")
+    assert output(program, server.dir, "骑手", "bob") == "骑手: blocked by licence\nbob: go ahead\n"
+    assert "INVALID" in output(program, server.dir, "", stderr=subprocess.STDOUT)
+    assert "nowhere" in output(program, directory / "nowhere", "bob", stderr=subprocess.STDOUT)
 
 
 @pytest.fixture

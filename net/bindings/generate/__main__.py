@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import emit_python
+from . import emit_java, emit_python
 from .describe import DescriptionError, make_model, read_description, read_table
 from .model import Model
 
@@ -16,6 +16,7 @@ BINDINGS = Path(__file__).parents[1]
 # Each emitter gives the text of its files by name. They are the only files in its folder, under net/bindings.
 EMITTERS: dict[str, Callable[[Model], dict[str, str]]] = {
     "python/src/hotshelf/_generated": emit_python.emit,
+    "java/src/generated/hotshelf": emit_java.emit,
 }
 
 

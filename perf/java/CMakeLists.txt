@@ -1,0 +1,3 @@
+# The suite that measures the Java library.
+hotshelf_folder(
+    SOURCES java_bench.c)
