@@ -4,5 +4,5 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   { files: ["**/*.mjs"], languageOptions: { globals: globals.nodeBuiltin } },
-  { files: ["net/console/*.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["net/console/page/*.js"], languageOptions: { globals: globals.browser } },
 ];

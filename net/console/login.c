@@ -67,6 +67,28 @@ static int ask_for_rights(const char *dir, const char *name, const char *token, 
     return result ? result : *rights ? 0 : -EAGAIN;
 }
 
+int login_ask(const struct login *login, const struct server_monitor *monitor,
+              const char *const *words, struct buffer *in, struct buffer *values,
+              struct failure *failure)
+{
+    if (!server_monitor_is_running(monitor))
+        return fail(failure, -ENOTCONN, "%s", server_monitor_describe(monitor));
+    if (monitor->metrics.has_tenants && !login->name[0])
+        return fail(failure, -EACCES,
+                    "the server does not know the console's key; log in as a tenant to see this");
+    struct link link = {.channel.fd = local_connect(monitor->dir), .timeout_ms = SERVER_WAIT_MS};
+    int result = link.channel.fd < 0 ? link.channel.fd : link_greet(&link);
+    if (!result && login->name[0])
+        result = link_log_in(&link, login->name, login->token);
+    if (!result)
+        result = link_call(&link, words, in, values);
+    link_close(&link);
+    if (result > 0)
+        return fail(failure, result, "the server replies %s",
+                    hotshelf_status_word((hotshelf_status)result));
+    return result ? fail_errno(failure, result, "the server does not answer") : 0;
+}
+
 static enum login_verdict check_tenant(struct login *login, const struct server_monitor *monitor,
                                        const char *name, const char *token)
 {

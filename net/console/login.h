@@ -37,6 +37,11 @@ int login_load_key(struct login_rules *rules, const char *path, struct failure *
 void login_check(struct login *login, const struct login_rules *rules,
                  const struct server_monitor *monitor, struct MHD_Connection *connection);
 
+/* Runs a command on the console's own server, as the visitor. The rest is as in link_call(). */
+int login_ask(const struct login *login, const struct server_monitor *monitor,
+              const char *const *words, struct buffer *in, struct buffer *values,
+              struct failure *failure);
+
 /* In a row of CLIENT INFO, which may be null. A server without tenants gives none. */
 uint32_t login_rights_in(const char *row);
 

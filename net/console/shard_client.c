@@ -82,24 +82,43 @@ int shard_client_describe_login(struct shard_client *client, char **row)
     return result;
 }
 
-/* Any shard would answer, but one that is cut off from the catalog's would give old counts. */
-static int read_catalog(struct router *router, const char *command, const hotshelf_value *args,
-                        size_t count, const hotshelf_value **reply)
+int shard_client_list(struct shard_client *client, char ***names, struct failure *failure)
+{
+    struct router *router = routing_router(client->handle);
+    int result = router_refresh(router);
+    if (result)
+        return fail(failure, result, "no node gives the map: %s", hotshelf_message(client->handle));
+    *names = g_new0(char *, router->map.count + 1);
+    for (size_t i = 0, count = 0; i < router->map.count; i++)
+        if (slot_map_is_in_use(&router->map, i) || router->map.shards[i].running_nodes > 0)
+            (*names)[count++] = g_strdup(router->map.shards[i].name);
+    return 0;
+}
+
+/* With no name, from the catalog's shard. */
+static int read_shard(struct router *router, const char *name, const char *command,
+                      const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
     struct retries retries = {0};
     int result;
-    do
-        result = router_call(router, router->map.catalog, command, args, count, reply);
-    while (router_may_pass(result) && router_try_again(router, &retries));
+    do {
+        size_t place =
+            name ? slot_map_find_name(&router->map, bytes_of(name)) : router->map.catalog;
+        result = router_call(router, place, command, args, count, reply);
+    } while (router_may_pass(result) && router_try_again(router, &retries));
     return result;
 }
 
-int shard_client_read(struct shard_client *client, const char *command, const hotshelf_value *args,
-                      size_t count, const hotshelf_value **reply, struct failure *failure)
+int shard_client_read(struct shard_client *client, const char *shard, const char *command,
+                      const hotshelf_value *args, size_t count, const hotshelf_value **reply,
+                      struct failure *failure)
 {
     hotshelf *handle = client->handle;
-    int result = strcmp(command, "COUPON.LIST") == 0 || strcmp(command, "COUPON.INFO") == 0
-                     ? read_catalog(routing_router(handle), command, args, count, reply)
+    /* Any shard would answer these, but one that is cut off from the catalog's gives old counts. */
+    bool is_of_catalog =
+        strcmp(command, "COUPON.STATUSES") == 0 || strcmp(command, "COUPON.INFO") == 0;
+    int result = shard || is_of_catalog
+                     ? read_shard(routing_router(handle), shard, command, args, count, reply)
                      : hotshelf_call(handle, command, args, count, reply);
     return result ? fail(failure, result, "%s", hotshelf_message(handle)) : 0;
 }

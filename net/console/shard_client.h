@@ -34,9 +34,13 @@ int shard_client_connect(struct shard_client *client, const struct cli_target *t
 /* The login's row of CLIENT INFO, from any shard that answers. The caller frees it. */
 int shard_client_describe_login(struct shard_client *client, char **row);
 
-/* The reply lasts until the next read. */
-int shard_client_read(struct shard_client *client, const char *command, const hotshelf_value *args,
-                      size_t count, const hotshelf_value **reply, struct failure *failure);
+/* The names of the shards that are in use or still running, for g_strfreev(). */
+int shard_client_list(struct shard_client *client, char ***names, struct failure *failure);
+
+/* From that shard or, with none, as the library routes it. The reply lasts until the next read. */
+int shard_client_read(struct shard_client *client, const char *shard, const char *command,
+                      const hotshelf_value *args, size_t count, const hotshelf_value **reply,
+                      struct failure *failure);
 
 /* A handle that connects to that node at its first call. It lasts as long as the client. */
 hotshelf *shard_client_node(struct shard_client *client, const struct address *node);

@@ -1,5 +1,6 @@
 #include "net/console/web_server.h"
 
+#include "net/console/page_files.h"
 #include "net/console/panels.h"
 #include "net/console/prometheus.h"
 #include "net/toolkit/exposition.h"
@@ -10,6 +11,11 @@
 #define NODE_PATH "/page/node"
 #define TEXT "text/plain; charset=utf-8"
 
+/* Even if users' text reached the page as markup, this would let it run and fetch nothing. */
+#define POLICY                                                                                     \
+    "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "                \
+    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
 struct http_response {
     unsigned status;
     const char *type;
@@ -17,30 +23,8 @@ struct http_response {
     struct shard_job *job; /* in place of those, if the answer is yet to come */
 };
 
-static char *hash_of(const char *text)
-{
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_checksum_update(checksum, (const guchar *)text, -1);
-    guint8 digest[32];
-    gsize size = sizeof digest;
-    g_checksum_get_digest(checksum, digest, &size);
-    return g_base64_encode(digest, size);
-}
-
 int web_server_open(struct web_server *web, const char *dir, struct failure *failure)
 {
-    GString *page = g_string_new(page_html);
-    g_string_replace(page, "/* page.css */", page_css, 1);
-    g_autofree char *scripts = g_strconcat(page_js, shards_js, NULL);
-    g_string_replace(page, "/* scripts */", scripts, 1);
-    web->page = g_string_free(page, FALSE);
-    /* Even if users' text reached the page as markup, this would let it run and fetch nothing. */
-    g_autofree char *style = hash_of(page_css);
-    g_autofree char *script = hash_of(scripts);
-    web->policy = g_strdup_printf(
-        "default-src 'none'; style-src 'sha256-%s'; script-src 'sha256-%s'; connect-src 'self'; "
-        "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-        style, script);
     server_monitor_open(&web->monitor, dir);
     return shard_jobs_open(&web->jobs, failure);
 }
@@ -51,8 +35,6 @@ void web_server_close(struct web_server *web)
     server_monitor_close(&web->monitor);
     g_ptr_array_unref(web->hosts);
     g_free(web->rules.key);
-    g_free(web->page);
-    g_free(web->policy);
 }
 
 /* Stops DNS rebinding, by which another site points its own name at this machine. */
@@ -82,31 +64,22 @@ static struct http_response refuse(unsigned status, const char *why)
 
 static struct http_response answer_json(json_object *object)
 {
+    panel_quote_large_integers(object);
     struct http_response answer = {MHD_HTTP_OK, "application/json", g_strdup(json_line(object))};
     json_object_put(object);
     return answer;
 }
 
-static struct bytes argument(struct MHD_Connection *connection, const char *key)
-{
-    struct bytes value = {0};
-    MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, key, strlen(key), &value.data,
-                                  &value.size);
-    return value;
-}
-
 static struct http_response answer_panel(struct web_server *web, struct MHD_Connection *connection,
                                          const struct login *login, const struct panel *panel)
 {
-    struct bytes name = panel->argument ? argument(connection, panel->argument) : (struct bytes){0};
-    if (name.size > SHM_NAME_MAX)
-        return refuse(MHD_HTTP_BAD_REQUEST, "a name may have 512 bytes");
-    if (name.size == 0 && panel->needs_argument)
-        return refuse(MHD_HTTP_BAD_REQUEST, "give a name");
-    struct panel_query query = {.name_size = name.size};
-    bytes_copy(query.name, name);
-    if (!web->monitor.metrics.shard.is_shard)
-        return answer_json(panel->read(&(struct data_source){&web->monitor}, &query));
+    struct panel_query query;
+    struct failure failure;
+    if (panel_query_read(&query, connection, panel->name_key, &failure))
+        return refuse(MHD_HTTP_BAD_REQUEST, failure.text);
+    if (!web->monitor.metrics.shard.is_shard || panel->is_of_node)
+        return answer_json(
+            panel->read(&(struct data_source){&web->monitor, .login = login}, &query));
     struct shard_job *job =
         shard_jobs_start(&web->jobs, &web->monitor, login, panel, &query, connection);
     return job ? (struct http_response){.job = job}
@@ -144,8 +117,8 @@ static struct http_response answer_visitor(struct web_server *web,
     struct login login;
     login_check(&login, &web->rules, &web->monitor, connection);
     const struct panel *panel = panels_find(path);
-    bool shards_will_check =
-        panel && web->monitor.metrics.shard.is_shard && login.verdict == LOGIN_UNCHECKED;
+    bool shards_will_check = panel && !panel->is_of_node && web->monitor.metrics.shard.is_shard &&
+                             login.verdict == LOGIN_UNCHECKED;
     if (login.verdict != LOGIN_ADMITTED && !shards_will_check)
         return turn_away(web, login.verdict, path);
     web->monitor.reader.tenant = login.tenant.name.data ? &login.tenant : NULL;
@@ -167,6 +140,21 @@ static struct http_response answer_job(struct web_server *web, struct shard_job 
                        : turn_away(web, job->verdict, path);
 }
 
+/* They hold no data, so they need no login. The body is null if there is no such file. */
+static struct http_response answer_file(const char *path)
+{
+    const char *name = strcmp(path, "/") == 0             ? "index.html"
+                       : g_str_has_prefix(path, "/page/") ? path + strlen("/page/")
+                                                          : "";
+    const struct page_file *file = page_files;
+    while (file->name && strcmp(file->name, name) != 0)
+        file++;
+    const char *type = g_str_has_suffix(name, ".js")    ? "text/javascript; charset=utf-8"
+                       : g_str_has_suffix(name, ".css") ? "text/css; charset=utf-8"
+                                                        : "text/html; charset=utf-8";
+    return (struct http_response){MHD_HTTP_OK, type, g_strdup(file->text)};
+}
+
 static struct http_response route(struct web_server *web, struct MHD_Connection *connection,
                                   const char *method, const char *path)
 {
@@ -185,9 +173,8 @@ static struct http_response route(struct web_server *web, struct MHD_Connection 
                             server_monitor_describe(monitor))};
     if (web->metrics_only && strcmp(path, "/metrics") != 0)
         return refuse(MHD_HTTP_NOT_FOUND, "under --metrics-only there are /metrics and /health");
-    if (strcmp(path, "/") == 0)
-        return (struct http_response){MHD_HTTP_OK, "text/html; charset=utf-8", g_strdup(web->page)};
-    return answer_visitor(web, connection, path);
+    struct http_response file = answer_file(path);
+    return file.body ? file : answer_visitor(web, connection, path);
 }
 
 enum MHD_Result web_server_answer(void *context, struct MHD_Connection *connection,
@@ -211,7 +198,7 @@ enum MHD_Result web_server_answer(void *context, struct MHD_Connection *connecti
         return MHD_NO;
     }
     const char *const headers[][2] = {{"Content-Type", answer.type},
-                                      {"Content-Security-Policy", web->policy},
+                                      {"Content-Security-Policy", POLICY},
                                       {"X-Content-Type-Options", "nosniff"},
                                       {"Cache-Control", "no-store"},
                                       {"Allow", "GET, HEAD"}};

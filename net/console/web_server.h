@@ -11,13 +11,9 @@ struct web_server {
     struct login_rules rules;
     struct shard_jobs jobs;
     bool is_on_loopback, metrics_only;
-    GPtrArray *hosts; /* further names by which it may be reached */
-    char *page, *policy;
+    GPtrArray *hosts;               /* further names by which it may be reached */
     int64_t certificate_expires_ms; /* of its own; zero without one */
 };
-
-/* The build makes these from the files of the same names. */
-extern const char page_html[], page_css[], page_js[], shards_js[];
 
 /* Set the options before opening it. Close it even after a failure. */
 int web_server_open(struct web_server *web, const char *dir, struct failure *failure);

@@ -107,27 +107,34 @@ int link_connect_for_resp(struct link *link, const char *host, uint16_t port,
     return dial(link, host, port, false, failure);
 }
 
-int link_ask(struct link *link, const char *const *words, char **text)
+int link_call(struct link *link, const char *const *words, struct buffer *in, struct buffer *values)
 {
     struct buffer out = {0};
-    struct buffer in = {0};
-    struct buffer values = {0};
     binary_begin_request(&out, 0, OPCODE_BY_NAME);
     for (; *words; words++)
         binary_format.text(&out, bytes_of(*words));
     binary_end_frame(&out, 0);
     int result = out.failed ? -ENOMEM : 0;
-    while (result == 0 && binary_frame_size(buffer_from(&in, 0)) == 0)
-        result = link_exchange(link, &out, &in, true);
+    while (result == 0 && binary_frame_size(buffer_from(in, 0)) == 0)
+        result = link_exchange(link, &out, in, true);
     if (result == 0)
-        result = binary_decode_reply(buffer_from(&in, 0), &(uint32_t){0}, &values);
-    const hotshelf_value *reply = (const hotshelf_value *)values.data;
+        result = binary_decode_reply(buffer_from(in, 0), &(uint32_t){0}, values);
+    const hotshelf_value *reply = (const hotshelf_value *)values->data;
     if (result == 0 && reply->type == HOTSHELF_ERROR)
         result = (int)status_of_error((struct bytes){reply->bytes.data, reply->bytes.size});
+    buffer_free(&out);
+    return result;
+}
+
+int link_ask(struct link *link, const char *const *words, char **text)
+{
+    struct buffer in = {0};
+    struct buffer values = {0};
+    int result = link_call(link, words, &in, &values);
+    const hotshelf_value *reply = (const hotshelf_value *)values.data;
     if (result == 0 && text && reply->type == HOTSHELF_BYTES &&
         !(*text = strndup(reply->bytes.data, reply->bytes.size)))
         result = -ENOMEM;
-    buffer_free(&out);
     buffer_free(&in);
     buffer_free(&values);
     return result;

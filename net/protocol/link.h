@@ -40,6 +40,10 @@ int link_greet(struct link *link);
 int link_ask(struct link *link, const char *const *words, char **text);
 int link_log_in(struct link *link, const char *tenant, const char *token);
 
+/* The same for any reply, which is the first of `values` and points into `in`. Both start empty. */
+int link_call(struct link *link, const char *const *words, struct buffer *in,
+              struct buffer *values);
+
 /* Whether an idle link can still be used: the server has not closed it, and we have not forked. */
 bool link_usable(const struct link *link);
 
