@@ -172,6 +172,15 @@ static json_object *read_offsets(struct data_source *source, const struct panel_
     return rows;
 }
 
+/* Of a longer value. A cut within a character would make text look like binary data. */
+static size_t size_to_show(const char *value)
+{
+    size_t size = LETTER_BYTES_SHOWN;
+    while (size > LETTER_BYTES_SHOWN - 3 && ((uint8_t)value[size] & 0xc0) == 0x80)
+        size--;
+    return size;
+}
+
 /* A value is cut short, and `size` is that of the whole. */
 static json_object *read_letters(struct data_source *source, const struct panel_query *query)
 {
@@ -190,7 +199,7 @@ static json_object *read_letters(struct data_source *source, const struct panel_
         hotshelf_value *value = (hotshelf_value *)hotshelf_field(&letter, "value");
         size_t size = typed_bytes(value).size;
         if (size > LETTER_BYTES_SHOWN)
-            value->bytes.size = LETTER_BYTES_SHOWN;
+            value->bytes.size = size_to_show(value->bytes.data);
         json_object *row = panel_of("size", json_object_new_uint64(size));
         part_merge(row, &letter);
         json_object_array_add(letters, row);

@@ -31,7 +31,8 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotshelf.1 DESTINATION ${CMAKE_INSTALL
 install(FILES hotshelf.service hotshelf-console.service hotshelf-kafka-in@.service
     hotshelf-kafka-out@.service hotshelf-sql@.service DESTINATION lib/systemd/system)
 install(FILES sysusers.conf RENAME hotshelf.conf DESTINATION lib/sysusers.d)
-install(FILES ../console/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/hotshelf)
+install(FILES ../console/alerts.yml ../console/dashboard.json
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/hotshelf)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC PATTERN node_modules EXCLUDE)
 

@@ -8,10 +8,13 @@ import re
 import shutil
 import socket
 import subprocess
+import time
+import urllib.parse
 
 from servers import PROGRAM, PROJECT, TOOLS, die_with_parent, eventually
 
 RULES = PROJECT / "net" / "console" / "alerts.yml"
+DASHBOARD = RULES.with_name("dashboard.json")
 
 
 def basic(name, token):
@@ -25,10 +28,6 @@ def promtool(*words, **options):
 
 def await_metrics(console, wanted):
     return eventually(lambda: wanted.items() <= (found := console.metrics()).items() and found)
-
-
-def texts_in(page, selector):
-    return page.execute_script("return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)", selector)
 
 
 class Console:
@@ -89,6 +88,87 @@ def browser(*flags):
         options.add_argument(flag)
     driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
     try:
-        yield driver
+        yield Page(driver)
     finally:
         driver.quit()
+
+
+def dashboard_metrics(prefix):
+    """The names that the dashboard uses, without `hotshelf_`, that begin as this pattern does."""
+    return set(re.findall(rf"hotshelf_((?={prefix})\w+?)(?:_bucket)?\b", DASHBOARD.read_text()))
+
+
+class Page:
+    """A browser's tab. Whatever it is asked to find or do, it waits for, as the page changes under it."""
+
+    def __init__(self, driver):
+        self.driver = driver
+        self.run = driver.execute_script
+
+    def open(self, console, **route):
+        self.driver.get("about:blank")
+        self.driver.get_log("browser")
+        self.driver.get(f"http://127.0.0.1:{console.port}/#{urllib.parse.urlencode(route)}")
+
+    def go(self, **route):
+        """It returns once the page has taken down the last view."""
+        self.driver.execute_async_script("""
+            const [hash, done] = arguments;
+            if (location.hash.slice(1) === hash) return done();
+            addEventListener("hashchange", () => done(), {once: true});
+            location.hash = hash;""", urllib.parse.urlencode(route))
+
+    def texts(self, selector):
+        return self.run("return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)", selector)
+
+    def until(self, read, is_right):
+        deadline = time.monotonic() + 60
+        while not is_right(found := read()):
+            assert time.monotonic() < deadline, (found, self.texts("main"))
+            time.sleep(0.02)
+        return found
+
+    def has(self, selector, texts):
+        self.until(lambda: self.texts(selector), lambda found: found == texts)
+
+    def says(self, selector, *words):
+        return self.until(lambda: " ".join(self.texts(selector)), lambda found: all(word in found for word in words))
+
+    def has_rows(self, selector, rows):
+        """Each row is compared as far as it is given."""
+        script = """return [...document.querySelectorAll(arguments[0] + " tbody tr")]
+                        .map(row => [...row.cells].map(cell => cell.textContent))"""
+        self.until(lambda: self.run(script, selector), lambda found: len(found) == len(rows) and all(
+            cells[:len(row)] == row for cells, row in zip(found, rows)))
+
+    def click(self, selector, text):
+        script = """const link = [...document.querySelectorAll(arguments[0] + " a")]
+                        .find(each => each.textContent === arguments[1]);
+                    const done = arguments[2];
+                    if (!link) return done(false);
+                    addEventListener("hashchange", () => done(true), {once: true});
+                    link.click();"""
+        self.until(lambda: self.driver.execute_async_script(script, selector, text), bool)
+
+    def type(self, key, text):
+        """Submits the form for that key of the URL, which must change it, and awaits the new view."""
+        script = "return document.getElementById(arguments[0])"
+        field = self.until(lambda: self.run(script, f"ask-{key}"), bool)
+        self.run("arguments[0].value = arguments[1]", field, text)
+        field.send_keys("\n")
+        self.until(lambda: self.run(script, f"ask-{key}"), lambda found: found != field)
+
+    def find_barriers(self):
+        """What axe-core finds against WCAG 2.2 AA, controls under 44 px, and whatever is wider than the window."""
+        if not self.run("return 'axe' in window"):
+            self.run((TOOLS / "node_modules" / "axe-core" / "axe.min.js").read_text())
+        return self.driver.execute_async_script("""
+            const controls = [...document.querySelectorAll("input, button, .button, nav a")];
+            const small = controls.filter(each => each.checkVisibility() &&
+                Math.min(each.offsetWidth, each.offsetHeight) < 44).map(each => `small: ${each.outerHTML}`);
+            const wide = document.documentElement.scrollWidth > document.documentElement.clientWidth ? ["wide"] : [];
+            const runOnly = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
+            axe.run({runOnly, preload: false, resultTypes: ["violations"]}).then(({violations}) => arguments[0]([
+                ...small, ...wide,
+                ...violations.flatMap(({id, nodes}) => nodes.map(node => `${id}: ${node.html} ${node.failureSummary}`))]));
+            """)

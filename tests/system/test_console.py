@@ -1,16 +1,12 @@
 """The console's metrics, health, guards and page, and the alert rules."""
-import functools
+import json
 import math
 import re
 import time
 
-import pytest
-from consoles import RULES, await_metrics, browser, promtool, texts_in
+from consoles import DASHBOARD, RULES, await_metrics, dashboard_metrics, promtool
 from nodes import Node
-from servers import BUILD, PROJECT, GatedServer, eventually
-
-SCRIPT = "<script>document.title='hacked'</script>"
-IMAGE = "<img src=x onerror=\"document.title='hacked'\">"
+from servers import PROJECT, GatedServer, eventually
 
 
 def test_metrics_count_what_happened_and_names_stay_inside_their_labels(server, watch):
@@ -200,6 +196,7 @@ def test_replication_and_stalled_deadlines_show_and_every_metric_is_documented(s
     assert [name for name in names if f"`{name}`" not in page] == []
     # test_kafka.py, test_sql.py and test_console_shards.py check those of the connectors and the shards.
     assert {"up"} <= set(re.findall(r"hotshelf_(?!kafka_|sql_|shard_)(\w+?)(?:_bucket)?\b", RULES.read_text())) <= names
+    assert {"up"} < dashboard_metrics("(?!kafka_|sql_|shard_)") <= names
 
     leader("TODO.DEFINE", "k", "TTL", "1500ms")
     leader("TODO.ADD", "ann", "k", "r")
@@ -244,42 +241,14 @@ def test_the_rules_have_four_severities_and_fire_when_they_should():
     assert set(re.findall(r"severity: (\w+)", RULES.read_text())) == {"critical", "major", "warning", "info"}
 
 
-@pytest.mark.heavy
-def test_the_page_shows_live_data_and_users_text_stays_text(server, watch):
-    call = server.binary()
-    call("BOARD.DEFINE", IMAGE)
-    for score, member in enumerate(["\udcff", "骑手", SCRIPT]):
-        call("BOARD.RECORD", IMAGE, member, "METRICS", "score", score)
-    call("TODO.DEFINE", SCRIPT, "LEVEL", "blocking")
-    call("TODO.ADD", "骑手&x=1", SCRIPT, IMAGE)
-    call("COUPON.DEFINE", SCRIPT, "STOCK", 4, "AMOUNT", 1)
-    call("COUPON.DEFINE", "lunch", "STOCK", 9, "AMOUNT", 1)
-    call("COUPON.CLAIM", SCRIPT, "骑手&x=1")
-    console = watch(server)
-    with browser() as page:
-        texts = functools.partial(texts_in, page)
-        page.get(f"http://127.0.0.1:{console.port}/")
-        eventually(lambda: texts("#boards .name") == [SCRIPT, "骑手", "base64:/w=="])
-        eventually(lambda: texts("#kinds .name") == [SCRIPT] and texts("#coupons .name") == [SCRIPT, "lunch"])
-        assert texts("#boards h3") == [IMAGE] and texts("#state") == ["leader"]
-        assert not page.find_element("id", "cluster").is_displayed()
-        assert page.execute_script("return document.querySelector('#coupons .bar .cool').style.width") == "25%"
-        page.find_element("id", "user").send_keys("骑手&x=1\n")
-        eventually(lambda: texts("#found .name") == [SCRIPT, IMAGE, SCRIPT, "–"])
-
-        call("BOARD.RECORD", IMAGE, "骑手", "METRICS", "score", 5)
-        eventually(lambda: texts("#boards tr:first-child td") == ["1", "骑手", "6"])
-        eventually(lambda: call("ZINCRBY", "z", 1, "a") and page.execute_script(
-            "return document.querySelector('[data-series=write_p99]').getAttribute('d').includes('L')"))
-        page.save_screenshot(str(BUILD / "console.png"))
-        page.find_element("id", "ranking").send_keys("z\n")
-        eventually(lambda: texts("#found-set .name") == ["a"] and "no board" in texts("#found-board")[0])
-        page.find_element("id", "first-coupon").send_keys("l")
-        eventually(lambda: texts("#coupons .name") == ["lunch"])
-
-        assert page.title == "hotshelf console" and len(texts("script")) == 1 and not texts("img")
-        assert page.get_log("browser") == []
-        fetched = page.execute_script("return performance.getEntriesByType('resource').map(entry => entry.name)")
-        assert fetched and all(url.startswith(f"http://127.0.0.1:{console.port}/page/") for url in fetched)
-        server.kill()
-        eventually(lambda: texts("#state") == ["gone"] and "No server is running" in texts("#problem")[0])
+def test_every_query_of_the_dashboard_parses(directory):
+    dashboard = json.loads(DASHBOARD.read_text())
+    queries = [target["expr"] for panel in dashboard["panels"] if panel["type"] != "row" for target in panel["targets"]]
+    queries = [query.replace("$__rate_interval", "1m").replace("$instance", ".*") for query in queries]
+    assert len(queries) > 20 and not any("$" in query for query in queries)
+    for query in queries:  # so that every metric is among those that other tests look for
+        bare = re.sub(r"\{.*?}|\[.*?]|\w+ (by|on) \(.*?\)|\w+\(", "", query)
+        assert all(word.startswith("hotshelf_") for word in re.findall(r"[a-z]\w*", bare)), query
+    rules = [{"record": f"query_{number}", "expr": query} for number, query in enumerate(queries)]
+    (directory / "rules.yml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    promtool("check", "rules", directory / "rules.yml")

@@ -5,11 +5,13 @@ import re
 import pytest
 from clients import accepted
 from consoles import basic, browser
-from servers import BUILD, EmbeddedServer, add_tenant, eventually, hotshelf
+from servers import EmbeddedServer, add_tenant, eventually, hotshelf
 
 KEY = "a-key-of-more-than-twenty-characters"
 DATA_ROUTES = ["/page/node", "/page/user?user=ann", "/page/boards", "/page/coupons", "/page/kinds", "/page/shards",
-               "/page/board?board=secret-board", "/page/sorted-set?key=z"]
+               "/page/board?board=secret-board", "/page/sorted-set?key=z", "/page/sorted-sets", "/page/slow-log",
+               "/page/groups?board=secret-board", "/page/member?board=secret-board&member=secret-member",
+               "/page/consumers", "/page/sources", "/page/offsets?source=s", "/page/letters?source=s"]
 ONLY_STATE = {"up", "state", "scrape_admitted"}
 
 
@@ -91,6 +93,21 @@ def test_a_token_shows_what_its_rights_allow(shop, watch):
     status, text = console.get("/metrics", **shop.login("default"))
     assert status == 200 and set(re.findall(r"secret[\w-]*", text)) == {"secret-board"}
     assert families(console) == ONLY_STATE
+
+
+def test_the_slow_log_and_the_connectors_go_by_the_tokens_rights(shop, key_file, watch):
+    call = shop.server.resp(login=("root", shop.tokens["root"]))
+    for line in ["CONFIG SET slowlog-log-slower-than 0", "SOURCE.REJECT s p 0 0 secret-reason", "MIRROR.BEGIN mirror",
+                 "CONFIG SET slowlog-log-slower-than -1"]:
+        accepted(call(*line.split()))
+    console, root, todos = watch(shop.server, "--key-file", key_file), shop.login("root"), shop.login("todos")
+    for path, part in [("slow-log", "entries"), ("letters?source=s", "letters")]:
+        assert "secret-reason" in str(console.panel(path, **root)) and console.panel(path, **todos) == {part: False}
+    assert console.panel("sources", **todos)["sources"] is False
+    assert {row["consumer"] for row in console.panel("consumers", **root)["consumers"]} == {"secret-consumer", "mirror"}
+    assert console.panel("consumers", **todos)["consumers"] == []
+    assert console.panel("consumers", **shop.login("default"))["consumers"] is False
+    assert "log in as a tenant" in console.panel("slow-log", Authorization=f"Bearer {KEY}")["entries"]["unread"]
 
 
 def test_a_tenant_sees_its_own_coupons_grants_and_consumers(start, directory, watch):
@@ -187,32 +204,28 @@ def test_a_weak_key_is_refused(directory, key_file, text, mode, message):
 def test_the_page_asks_for_a_token_and_keeps_nothing_once_that_is_gone(shop, watch):
     console = watch(shop.server)
     with browser() as page:
-        def text(selector):
-            return page.find_element("css selector", selector).text
-
         def log_in(name, token):
-            eventually(lambda: page.find_element("id", "log-in").is_displayed())
-            page.find_element("id", "tenant").clear()
-            page.find_element("id", "tenant").send_keys(name)
-            page.find_element("id", "token").send_keys(token + "\n")
+            eventually(lambda: driver.find_element("id", "log-in").is_displayed())
+            driver.find_element("id", "tenant").clear()
+            driver.find_element("id", "tenant").send_keys(name)
+            driver.find_element("id", "token").send_keys(token + "\n")
 
-        page.get(f"http://127.0.0.1:{console.port}/")
+        driver = page.driver
+        page.open(console)
         log_in("todos", "guess")
-        eventually(lambda: "wrong" in text("#why"))
-        page.save_screenshot(str(BUILD / "console-login.png"))
+        page.says("#why", "wrong")
         log_in("todos", shop.tokens["todos"])
-        eventually(lambda: "secret-kind" in text("#kinds"))
-        page.refresh()
-        eventually(lambda: text("#boards") == text("#coupons") == "Your token has no right to this.")
-        page.find_element("id", "user").send_keys("ann\n")
-        eventually(lambda: "secret-ref" in text("#found") and "no right" in text("#found"))
-        page.save_screenshot(str(BUILD / "console-tenant.png"))
+        page.says("#kinds", "secret-kind")
+        driver.refresh()
+        page.has("#boards, #coupons", ["Your token has no right to this."] * 2)
+        page.type("user", "ann")
+        page.says("#found", "secret-ref", "no right")
 
         shop.reload_without("todos")
-        eventually(lambda: "revoked" in text("#why"))
-        assert "secret" not in page.page_source
+        page.says("#why", "revoked")
+        assert "secret" not in driver.page_source
         log_in("root", shop.tokens["root"])
-        eventually(lambda: "secret-member" in text("#boards"))
-        page.find_element("id", "log-out").click()
-        assert "secret" not in page.page_source and page.execute_script("return sessionStorage.length") == 0
-        assert page.current_url == f"http://127.0.0.1:{console.port}/"
+        page.says("#found", "secret-ref", "secret-coupon")
+        driver.find_element("id", "log-out").click()
+        assert "secret" not in driver.page_source and page.run("return sessionStorage.length") == 0
+        assert driver.current_url == f"http://127.0.0.1:{console.port}/"

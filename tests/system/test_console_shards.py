@@ -1,6 +1,5 @@
 """The console, its metrics and the demo on a sharded cluster."""
 import contextlib
-import functools
 import json
 import re
 import signal
@@ -9,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from clients import accepted
-from consoles import RULES, Console, await_metrics, basic, browser, promtool, texts_in
+from consoles import RULES, Console, await_metrics, basic, browser, dashboard_metrics, promtool
 from nodes import Node, word_of
-from servers import BUILD, PROGRAM, PROJECT, add_tenant, die_with_parent, eventually, hotshelf
+from servers import PROGRAM, PROJECT, add_tenant, die_with_parent, eventually, hotshelf
 from shards import SLOTS, Shards
 
 
@@ -21,9 +20,11 @@ def fill(shards):
     accepted([shards["a"]("TODO.DEFINE", "exam"), shards["a"]("COUPON.DEFINE", "milk", "STOCK", 100, "AMOUNT", 1)])
     for shard in shards:
         name = names[shard.name]
+        slot = shard("CLUSTER", "KEYSLOT", name)
         for command in [("TODO.ADD", name, "exam", f"ref-{name}"), ("BOARD.DEFINE", name),
                         ("BOARD.RECORD", name, f"rider-{name}", "METRICS", "score", 7),
-                        ("ZADD", name, 1, "low", 2.5, f"high-{name}")]:
+                        ("ZADD", name, 1, "low", 2.5, f"high-{name}"), ("EVENTS.ACK", "todo", "push", 0),
+                        ("SOURCE.REJECT", "feed", "p", 0, 0, f"bad-{name}", "SLOTS", slot, slot)]:
             accepted(shard(*command))
         eventually(lambda shard=shard, name=name: not word_of(shard("COUPON.CLAIM", "milk", name, "ID", "once")))
     return names
@@ -45,9 +46,9 @@ def cause(console, path, part, words, **headers):
 
 def expect_name(console, name, **headers):
     user = read(console, f"user?user={name}", **headers)
-    assert [todo["ref"] for todo in user["todos"]] == [f"ref-{name}"]
+    assert [each["todo"]["ref"] for each in user["todos"]["todos"]] == [f"ref-{name}"]
     assert [grant["coupon"] for grant in user["grants"]] == ["milk"]
-    assert [row[1] for row in read(console, f"board?board={name}", **headers)["board"]["top"]] == [f"rider-{name}"]
+    assert [row[1] for row in read(console, f"board?board={name}", **headers)["top"]] == [f"rider-{name}"]
     assert read(console, f"sorted-set?key={name}", **headers) == {
         "members": 2, "top": [[f"high-{name}", 2.5], ["low", 1]]}
 
@@ -60,13 +61,24 @@ def expect_all(console, names, **headers):
     assert [kind["open"] for kind in read(console, "kinds", **headers)["kinds"]] == [len(names)]
 
 
+def expect_connectors(console, names, **headers):
+    for part, field in ("sources", "letters"), ("consumers", "lag"):
+        assert [(row["shard"], row[field]) for row in read(console, part, **headers)[part]] == [("a", 1), ("b", 1)]
+    for shard, name in names.items():
+        letters = read(console, f"letters?source=feed&shard={shard}", **headers)["letters"]
+        assert [letter["reason"] for letter in letters] == [f"bad-{name}"]
+
+
 def test_every_answer_is_the_whole_clusters_while_slots_move_and_every_metric_is_documented(directory, watch):
     with Shards(directory) as shards:
         names = fill(shards.start("ab"))
         console = watch(shards["b"].leader())
-        eventually(lambda: [coupon["issued"] for coupon in read(console, "coupons")["coupons"]] == [2])
+        eventually(lambda: [coupon["info"]["issued"] for coupon in read(console, "coupons")["coupons"]] == [2])
         assert [board["board"] for board in read(console, "boards?from=b")["boards"]] == [names["b"]]
-        assert read(console, "board?board=none") == {"board": None}
+        assert [board["board"] for board in read(console, "boards?search=B-")["boards"]] == [names["b"]]
+        assert set(read(console, "sorted-sets")["keys"]) == set(names.values())
+        expect_connectors(console, names)
+        assert read(console, "board?board=none") == {"periods": None, "top": None}
         with ThreadPoolExecutor() as pool:
             moves = pool.submit(lambda: [shards.move(SLOTS // 2, SLOTS - 1, *ends) for ends in ["ba", "ab", "ba"]])
             while not moves.done():
@@ -82,6 +94,7 @@ def test_every_answer_is_the_whole_clusters_while_slots_move_and_every_metric_is
         families = set(re.findall(r"^# TYPE hotshelf_(shard_\w+)", text, re.M))
         assert families == set(re.findall(r"`(shard_\w+)`", (PROJECT / "docs" / "console.md").read_text()))
         assert {"shard_withheld"} <= set(re.findall(r"hotshelf_(shard_\w+)", RULES.read_text())) <= families
+        assert set() < dashboard_metrics("shard_") <= families
 
 
 @pytest.mark.thorough
@@ -96,10 +109,12 @@ def test_a_shard_that_is_silent_or_dead_is_named_and_holds_up_nothing_else(direc
             with ThreadPoolExecutor(5) as pool:
                 waiting = [pool.submit(cause, console, path, part, "shard b") for path, part in [
                     ("boards", "boards"), ("kinds", "kinds"), (f"user?user={names['b']}", "grants"),
-                    (f"board?board={names['b']}", "board"), (f"sorted-set?key={names['b']}", "top")]]
+                    (f"board?board={names['b']}", "top"), (f"sorted-set?key={names['b']}", "top")]]
                 expect_name(console, names["a"])
                 await_metrics(console, {'open_todos{kind="exam"}': 1})
                 assert all(each.result() for each in waiting)
+            found = eventually(lambda: len((found := console.panel("sources")).get("missing", [])) == 1 and found)
+            assert [row["shard"] for row in found["missing"] + found["sources"]] == ["b", "a"]
             assert not any("info" in node for node in read(console, "shards")["shards"][1]["nodes"])
         b.start()
         expect_all(console, names)
@@ -193,6 +208,8 @@ def test_each_shard_applies_the_visitors_rights_over_tls_even_while_the_consoles
         accepted(a.resp(login=("north", tokens["north"]))("COUPON.DEFINE", "tea", "STOCK", 5, "AMOUNT", 1))
         console, user = watch(b, "--cacert", authority.cert, "--key-file", key), f"user?user={names['a']}"
         expect_all(console, names, **root)
+        expect_connectors(console, names, **root)
+        assert read(console, "sources", **todos)["sources"] is read(console, "slow-log", **todos)["entries"] is False
         assert [coupon["coupon"] for coupon in read(console, "coupons", **north)["coupons"]] == ["tea"]
         assert read(console, user, **north) == {"todos": False, "grants": []}
         assert read(console, "boards", **todos) == {"boards": False}
@@ -206,7 +223,7 @@ def test_each_shard_applies_the_visitors_rights_over_tls_even_while_the_consoles
 
         b.kill()
         await_status(200, todos)
-        assert read(console, user, **todos)["todos"][0]["ref"] == f"ref-{names['a']}"
+        assert read(console, user, **todos)["todos"]["todos"][0]["todo"]["ref"] == f"ref-{names['a']}"
         assert set(console.panel("node", **basic("root", "x"))) == {"state", "sentence", "sharded"}
         for headers in {}, basic("root", "x"), basic("root", tokens["todos"]):
             assert console.get(f"/page/{user}", **headers)[0] != 200
@@ -219,51 +236,48 @@ def test_each_shard_applies_the_visitors_rights_over_tls_even_while_the_consoles
 @pytest.mark.heavy
 def test_the_page_follows_a_failover_of_its_own_node_a_dead_shard_and_a_move(directory, watch):
     with Shards(directory, followers=1) as shards, browser() as page:
-        def shows(selector, *words):
-            eventually(lambda: all(word in " ".join(texts(selector)) for word in words))
-
-        def look_up(field, name):
-            page.find_element("id", field).clear()
-            page.find_element("id", field).send_keys(name + "\n")
-
-        texts = functools.partial(texts_in, page)
         names = fill(shards.start("ab"))
         own, next_leader = shards["a"].leader(), shards["a"].follower()
-        page.get(f"http://127.0.0.1:{watch(own).port}/")
+        page.open(watch(own))
+        page.has("#boards h3", list(names.values()))
+        page.has_rows("#kinds", [["exam", "", "2"]])
+        page.says("#coupons", "98 left")
+        page.click("#boards", names["b"])
+        page.says("#ranking", f"rider-{names['b']}")
+        page.click("#views", "Connectors")
+        page.has_rows("#sources", [["feed", "1", "1", "a"], ["feed", "1", "1", "b"]])
+        page.click("#sources tr:last-child", "feed")
+        page.says("#letters", f"bad-{names['b']}")
+        page.click("#views", "Shards")
         for name in "ab":
-            eventually(lambda name=name: texts(f"[data-shard={name}] td .pill") == ["leader", "follower"])
-        shows("[data-shard=a]", "serving", "catalog", "8,192 slots: 0–8191", "0 batches behind")
-        eventually(lambda: texts("#boards h3") == list(names.values()) and texts("#kinds .number")[:1] == ["2"])
-        shows("#coupons", "98 left")
-        look_up("ranking", names["b"])
-        shows("#found-board", f"rider-{names['b']}")
-        shows("#found-set", f"high-{names['b']}", "2.5")
-        page.save_screenshot(str(BUILD / "console-shards.png"))
-        assert page.get_log("browser") == []
+            page.has(f"[data-shard={name}] td .pill", ["leader", "follower"])
+        page.says("[data-shard=a]", "serving", "catalog", "8,192 slots: 0–8191", "0 batches behind")
+        assert page.driver.get_log("browser") == [] and page.find_barriers() == []
 
         own.kill()
-        look_up("user", names["a"])
-        shows("#found", f"ref-{names['a']}", "milk")
-        shows("[data-shard=a] tr:has(.good)", f"127.0.0.1:{next_leader.port}")
+        page.says("[data-shard=a] tr:has(.good)", f"127.0.0.1:{next_leader.port}")
+        page.go(view="user", user=names["a"])
+        page.says("#found", f"ref-{names['a']}", "milk")
         own.start()
         shards["a"].leader()
 
         for node in shards["b"].nodes:
             node.freeze()
         accepted(shards["a"]("SHARD.MOVE", 0, 9, "b"))
-        look_up("user", names["b"])
-        for selector in "#found", "#boards", "#kinds":
-            shows(f"{selector} p.bad", "shard b")
-        shows("[data-shard=b] .facts", "unreachable")
-        shows("[data-shard=a] .move", "Slots 0–9", "shard b")
-        shows("[data-shard=a] .trouble", "cannot talk to shard b")
-        shows("#unheard", "claims on shard b.")
-        assert not texts("#boards h3, #kinds tr, #found tr")
-        page.save_screenshot(str(BUILD / "console-shard-down.png"))
+        page.go()
+        for selector in "#boards", "#kinds":
+            page.says(f"{selector} p.bad", "shard b")
+        page.says("#unheard", "claims on shard b.")
+        assert not page.texts("#boards h3, #kinds tr")
+        page.go(view="shards")
+        page.says("[data-shard=b] .facts", "unreachable")
+        page.says("[data-shard=a] .move", "Slots 0–9", "shard b")
+        page.says("[data-shard=a] .trouble", "cannot talk to shard b")
+        page.go(view="user", user=names["b"])
+        assert "no record" not in page.says("#found", "Cannot be read", "shard b")
         for node in shards["b"].nodes:
             node.thaw()
-        shows("#found", f"ref-{names['b']}")
-        eventually(lambda: texts("#boards h3") == list(names.values()) and not texts(".move, #unheard:not([hidden])"))
+        page.says("#found", f"ref-{names['b']}")
 
 
 @pytest.mark.thorough

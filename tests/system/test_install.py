@@ -80,7 +80,8 @@ def test_the_deb_has_everything_and_runs_the_readme(start, directory):
     depends = set(re.findall(r"[\w.-]+", run("dpkg-deb", "-f", deb, "Depends")))
     assert {"libcsv3", "libedit2", "libmicrohttpd12", "libsystemd0", "tzdata"} < depends
     names = {path.name for path in root.rglob("*")}
-    assert {"hotshelf-bench", "libhotshelf.so.0", "libhotshelf.a", "hotshelf.h", "hotshelf.pc", "alerts.yml"} < names
+    assert {"hotshelf-bench", "libhotshelf.so.0", "libhotshelf.a", "hotshelf.h", "hotshelf.pc", "alerts.yml",
+            "dashboard.json"} < names
 
     notices = {path.name: path.read_text() for path in (root / "usr/share/doc/hotshelf/notices").iterdir()}
     assert "Redistributions in binary form" in notices["dpdk"] and "Kip Macy" in notices["dpdk-ring"]

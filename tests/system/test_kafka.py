@@ -10,6 +10,7 @@ import kafka_fixtures
 import pytest
 from change_records import canal, debezium
 from connectors import Process
+from consoles import dashboard_metrics
 from kafkas import JAVA, PASSWORD, SHORT_SESSION
 from nodes import pair, word_of
 from pages import expect_walk_through
@@ -68,6 +69,7 @@ def test_the_metrics_are_well_formed_and_are_those_of_the_manual_and_the_alerts(
         names |= set(re.findall(r"^# TYPE hotshelf_kafka_(\w+)", page, re.M))
     assert names == set(re.findall(r"^\| `(\w+)` \|", (PROJECT / "docs/kafka.md").read_text(), re.M))
     assert set() < set(re.findall(r"hotshelf_kafka_(\w+)", (PROJECT / "net/console/alerts.yml").read_text())) < names
+    assert set() < dashboard_metrics("kafka_") < {f"kafka_{name}" for name in names}
 
 
 def test_a_compacted_topic_is_read_across_its_gaps_and_from_within_one(broker, connect, server):

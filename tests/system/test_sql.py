@@ -12,6 +12,7 @@ from decimal import Decimal
 
 import pytest
 from connectors import Connector
+from consoles import dashboard_metrics
 from databases import HOSTS, PASSWORD
 from mirrors import AWKWARD, DAY, HOUR, START, Traffic, expect_same_answers, sql
 from nodes import word_of
@@ -337,6 +338,7 @@ def test_a_database_that_is_down_only_makes_it_lag(host, db, server, mirror, con
     await_caught_up(server)
     eventually(lambda: connector.metric("lag_seconds") == 0)
     alerted = re.findall(r"hotshelf_sql_\w+", (PROJECT / "net/console/alerts.yml").read_text())
+    alerted += [f"hotshelf_{name}" for name in dashboard_metrics("sql_")]
     assert alerted and all(f"\n{name}{{" in connector.page() for name in alerted)
     assert db("SELECT count(*), max(place) FROM hotshelf_board_rows") == [(502, 502)]
     assert db("SELECT state, members FROM hotshelf_periods WHERE removed_at IS NOT NULL") == [("closed", 502)]

@@ -45,6 +45,15 @@ export async function fetchText(url, signal, waitMs = ANSWER_WAIT_MS) {
 }
 
 /**
+ * Throws a Refusal if it is longer than any name.
+ * @param {string} spelling
+ */
+export function checkSize(spelling) {
+  const size = bytesOf(spelling).length;
+  if (size > NAME_BYTES_MAX) throw new Refusal(400, `that is too long: it has ${size} bytes, and a name has at most ${NAME_BYTES_MAX}`);
+}
+
+/**
  * @param {string} panel
  * @param {Query} query
  * @param {AbortSignal} signal
@@ -52,10 +61,7 @@ export async function fetchText(url, signal, waitMs = ANSWER_WAIT_MS) {
  */
 export async function ask(panel, query, signal) {
   const pairs = Object.entries(query).filter(([, value]) => value !== undefined).map(([key, value]) => {
-    const size = bytesOf(String(value)).length;
-    if (size > NAME_BYTES_MAX) {
-      throw new Refusal(400, `that is too long: it has ${size} bytes, and a name has at most ${NAME_BYTES_MAX}`);
-    }
+    checkSize(String(value));
     return `${key}=${percentEncode(String(value))}`;
   });
   return JSON.parse(await fetchText(`page/${panel}?${pairs.join("&")}`, signal));

@@ -116,8 +116,12 @@ async function followNode() {
     } catch (error) {
       const {message} = /** @type {Error} */ (error);
       if (signal.aborted) return;
-      if (!(error instanceof Refusal && error.status === 401)) showState("no answer", "bad", `The console does not answer: ${message}`);
-      else if (sessionStorage.getItem("authorization") || byId("log-in").hidden) showLogin(sentence(message));
+      if (!(error instanceof Refusal && error.status === 401)) {
+        showState("no answer", "bad", `The console does not answer: ${message}`);
+        showTraffic({state: "no answer", sentence: message});
+      } else if (sessionStorage.getItem("authorization") || byId("log-in").hidden) {
+        showLogin(sentence(message));
+      }
     }
   }
 }
@@ -135,6 +139,11 @@ byId("log-out").addEventListener("click", () => {
   history.replaceState(null, "", location.pathname);
   showLogin("You have logged out.");
   followNode();
+});
+
+// Dragging over a name that is a link selects it, and does not follow it.
+byId("view").addEventListener("click", event => {
+  if (event.target instanceof Element && event.target.matches("a.name") && hasSelection(event.target)) event.preventDefault();
 });
 
 document.addEventListener("selectionchange", () => byId("held").hidden = ![...document.querySelectorAll("table")].some(hasSelection));

@@ -75,7 +75,8 @@ export const boardsView = visit =>
 function periodButtons({current, frozen, ended}, chosen) {
   /** @type {(label: string, period?: string) => HTMLElement} */
   const choice = (label, period) => button(label, hrefWith({period, skip: undefined, from: undefined}), period === chosen);
-  return make("div", "buttons", current.period !== null && choice(frozen ? "Frozen" : "Current"),
+  if (current.period === null || !(frozen || chosen || ended.length > 0)) return null;
+  return make("div", "buttons", choice(frozen ? "Frozen" : "Current"),
     ...[...frozen ? [current] : [], ...ended].map(({period}) => period !== null && choice(period, period)));
 }
 

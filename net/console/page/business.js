@@ -1,9 +1,9 @@
 // Gates, claims and records. It reads /metrics, so it shows just what Prometheus is given.
-import {fetchText} from "./api.js";
+import {checkSize, fetchText} from "./api.js";
 import {make} from "./dom.js";
 import {count, duration, short} from "./format.js";
 import {live} from "./live.js";
-import {spell} from "./names.js";
+import {nameOf, spell} from "./names.js";
 import {PAGE_ROWS, askFor, card, cell, countCell, head, listed, name, note, numberCell, pager, table, unread} from "./widgets.js";
 
 /** @import {Name} from "./names.js" */
@@ -12,6 +12,7 @@ import {PAGE_ROWS, askFor, card, cell, countCell, head, listed, name, note, numb
 /** @typedef {(figure: string) => HTMLTableCellElement} RateCell */
 
 const RATE_SCRAPES = 10;
+const RATE_SECONDS_MIN = 3; // the counts may be a second old
 const SERIES = /^hotshelf_(\w+)(?:\{(kind|coupon|board)="((?:[^"\\]|\\.)*)"(?:,outcome="(\w+)")?\})? (\S+)$/;
 
 /**
@@ -20,7 +21,7 @@ const SERIES = /^hotshelf_(\w+)(?:\{(kind|coupon|board)="((?:[^"\\]|\\.)*)"(?:,o
  */
 function nameIn(label) {
   const text = label.replace(/\\(.)/g, (_, letter) => letter === "n" ? "\n" : letter);
-  return text.startsWith("base64:") ? {base64: text.slice("base64:".length)} : text;
+  return text.startsWith("base64:") ? nameOf(spell({base64: text.slice("base64:".length)})) : text;
 }
 
 /** @param {string} text */
@@ -74,7 +75,7 @@ function section({sort, title, total, headings, cells}, now, before, {search, [s
     ...listed(rows, {what: `counted ${sort}s`, search, start: skip}, () => [table([sort, ...headings],
       rows.slice(0, PAGE_ROWS).map(([label, each]) => [cell(name(each.name)), ...cells(each.figures, figure => {
         const rise = each.figures[figure] - (before.subjects[sort].get(label)?.figures[figure] ?? NaN);
-        return numberCell(seconds >= 1 && rise >= 0 ? short(rise / seconds) : "–");
+        return numberCell(seconds >= RATE_SECONDS_MIN && rise >= 0 ? short(rise / seconds) : "–");
       })]), "records")]), pager(sort, rows));
 }
 
@@ -82,9 +83,14 @@ function section({sort, title, total, headings, cells}, now, before, {search, [s
 export function businessView(visit) {
   /** @type {Scrape[]} */
   let scrapes = [];
+  /** @param {AbortSignal} signal */
+  async function load(signal) {
+    checkSize(visit.route.search ?? "");
+    return parse(await fetchText("metrics", signal));
+  }
   return [card(head("Business metrics", askFor("search", "Any part of a name", "Search", {kind: undefined, coupon: undefined, board: undefined})),
     note("This node's counts since it started, and its rates over about ten seconds. Gates that attached processes run are not counted."),
-    live(visit, "business", async signal => parse(await fetchText("metrics", signal)), /** @param {Scrape} now */ now => {
+    live(visit, "business", load, /** @param {Scrape} now */ now => {
       if (!now.node.scrape_complete) return [unread("the node is not running, or may not show its data")];
       scrapes = [...scrapes.filter(each => each.node.uptime_seconds < now.node.uptime_seconds).slice(-RATE_SCRAPES), now];
       return TABLES.map(layout => section(layout, now, scrapes[0], visit.route));

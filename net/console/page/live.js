@@ -12,6 +12,7 @@ import {note, unread} from "./widgets.js";
  */
 
 const REFRESH_MS = 1000;
+const SLOW_REFRESH_MS = 5000;
 
 /**
  * Waits, and goes on waiting while the tab is hidden.
@@ -23,7 +24,7 @@ export async function pause(ms = REFRESH_MS) {
 }
 
 /**
- * A search that took many requests is repeated that much less often.
+ * What is costly is repeated less often: an answer that was slow, or a search that took many requests.
  * @template T
  * @param {Visit} visit
  * @param {string} id
@@ -34,9 +35,11 @@ export function live({signal}, id, load, render) {
   const region = having(make("div", "", note("Looking…")), {id, "aria-busy": "true"});
   async function refresh() {
     try {
+      const began = performance.now();
       const answer = await load(signal);
+      const restMs = Math.min(10 * (performance.now() - began), SLOW_REFRESH_MS);
       update(region, render(answer));
-      return REFRESH_MS * (answer.requests ?? 1);
+      return Math.max(restMs, REFRESH_MS * (answer.requests ?? 1));
     } catch (error) {
       const {message} = /** @type {Error} */ (error);
       const isFinal = error instanceof Refusal && error.status === 400;

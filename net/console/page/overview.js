@@ -37,7 +37,7 @@ function tiles({metrics, samples = []}) {
     tile("Write, p99", now && duration(now.write_p99), now && `median ${duration(now.write_p50)}`),
     tile("Read, p99", now && duration(now.read_p99), "attached reads bypass it"),
     tile("Memory", metrics && size(metrics.used_bytes),
-      metrics && `of ${size(metrics.capacity_bytes)} for data; ${size(metrics.available_bytes)} available`),
+      metrics && `${size(metrics.available_bytes)} available`),
     tile("Connections", metrics && count(metrics.connections), metrics && `followers: ${metrics.followers}`),
     metrics && !metrics.leads ? tile("Behind the leader", duration(metrics.lag_ms), metrics.link_up ? "link up" : "link down")
       : tile("Timer lag", metrics && duration(metrics.timer_lag_ms), "deadlines and windows")];
