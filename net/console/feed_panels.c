@@ -18,8 +18,6 @@ typedef int row_gatherer(struct data_source *source, struct gathering *gathering
 static json_object *add_row(struct gathering *gathering, const char *key,
                             const hotshelf_value *name)
 {
-    if (!name_matches(gathering->pattern, typed_text(name)))
-        return NULL;
     json_object *row = panel_of(key, json_of_value(name));
     json_add_text(row, "shard", gathering->shard);
     json_object_array_add(gathering->rows, row);
@@ -83,9 +81,9 @@ static void add_lags(struct gathering *gathering, const char *topic, const hotsh
 {
     hotshelf_items lags = hotshelf_field(group, "lag")->list;
     for (size_t i = 0; i < 2 * lags.count; i += 2) {
-        json_object *row = add_row(gathering, "consumer", &lags.items[i]);
-        if (!row)
+        if (!name_matches(gathering->pattern, typed_text(&lags.items[i])))
             continue;
+        json_object *row = add_row(gathering, "consumer", &lags.items[i]);
         json_add_text(row, "topic", topic);
         json_object_object_add(row, "tenant", tenant ? json_of_value(tenant) : NULL);
         json_object_object_add(row, "lag", json_of_value(&lags.items[i + 1]));
@@ -117,28 +115,34 @@ json_object *panel_consumers(struct data_source *source, const struct panel_quer
     return gather(source, query, "consumers", gather_consumers);
 }
 
+static int add_source(struct data_source *source, struct gathering *gathering, hotshelf_value name)
+{
+    const hotshelf_value *info =
+        data_source_read(source, "SOURCE.INFO", (hotshelf_value[]){name}, 1);
+    if (!info)
+        return source->result == HOTSHELF_NOT_FOUND ? 0 : source->result;
+    json_object *row = add_row(gathering, "source", &name);
+    json_object_object_add(row, "partitions",
+                           json_object_new_uint64(hotshelf_field(info, "offsets")->list.count));
+    json_object_object_add(row, "letters", json_of_value(hotshelf_field(info, "letters")));
+    return 0;
+}
+
 static int gather_sources(struct data_source *source, struct gathering *gathering)
 {
     hotshelf_items list = typed_list(data_source_read(source, "SOURCE.LIST", NULL, 0));
-    g_autofree struct kept_name *copies = g_new(struct kept_name, list.count);
-    g_autofree hotshelf_value *names = g_new(hotshelf_value, list.count);
+    int result = source->result;
+    struct kept_name *copies = g_new(struct kept_name, list.count);
+    hotshelf_value *names = g_new(hotshelf_value, list.count);
+    size_t count = 0;
     for (size_t i = 0; i < list.count; i++)
-        names[i] = hotshelf_arg(typed_keep(&copies[i], typed_bytes(&list.items[i])));
-    for (size_t i = 0; i < list.count; i++) {
-        if (!name_matches(gathering->pattern, typed_text(&names[i])))
-            continue;
-        const hotshelf_value *info =
-            data_source_read(source, "SOURCE.INFO", (hotshelf_value[]){names[i]}, 1);
-        if (!info && source->result != HOTSHELF_NOT_FOUND)
-            return source->result;
-        json_object *row = info ? add_row(gathering, "source", &names[i]) : NULL;
-        if (!row)
-            continue;
-        json_object_object_add(row, "partitions",
-                               json_object_new_uint64(hotshelf_field(info, "offsets")->list.count));
-        json_object_object_add(row, "letters", json_of_value(hotshelf_field(info, "letters")));
-    }
-    return list.count > 0 ? 0 : source->result;
+        if (name_matches(gathering->pattern, typed_text(&list.items[i])))
+            names[count++] = hotshelf_arg(typed_keep(&copies[i], typed_bytes(&list.items[i])));
+    for (size_t i = 0; i < count && result == 0; i++)
+        result = add_source(source, gathering, names[i]);
+    g_free(names);
+    g_free(copies);
+    return result;
 }
 
 json_object *panel_sources(struct data_source *source, const struct panel_query *query)

@@ -36,12 +36,6 @@ static struct bytes name_in(const hotshelf_value *row)
     return typed_text(&row->list.items[row->type == HOTSHELF_MAP]);
 }
 
-static void keep(struct query_text *copy, struct bytes name)
-{
-    *copy = (struct query_text){true, MIN(name.size, sizeof copy->bytes)};
-    bytes_copy(copy->bytes, (struct bytes){name.data, copy->size});
-}
-
 struct search {
     const struct name_list *list;
     GString *pattern;
@@ -66,13 +60,13 @@ static bool search_batch(struct data_source *source, struct search *search)
     for (; at < MIN(rows.count, batch) && search->found < search->wanted; at++) {
         if (!name_matches(search->pattern, name_in(&rows.items[at])))
             continue;
-        keep(&search->names[search->found++], name_in(&rows.items[at]));
+        query_text_set(&search->names[search->found++], name_in(&rows.items[at]));
         json_object_array_add(search->rows, json_of_value(&rows.items[at]));
     }
     search->seen += at;
     search->from.is_given = false;
     if (at < rows.count)
-        keep(&search->from, name_in(&rows.items[at]));
+        query_text_set(&search->from, name_in(&rows.items[at]));
     return reply != NULL;
 }
 

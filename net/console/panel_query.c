@@ -16,6 +16,13 @@ static struct bytes argument(struct MHD_Connection *connection, const char *key)
     return value;
 }
 
+void query_text_set(struct query_text *text, struct bytes value)
+{
+    *text = (struct query_text){value.data != NULL, MIN(value.size, sizeof text->bytes)};
+    if (value.data)
+        memcpy(text->bytes, value.data, text->size);
+}
+
 static int read_numbers(struct panel_query *query, struct MHD_Connection *connection,
                         struct failure *failure)
 {
@@ -52,8 +59,7 @@ int panel_query_read(struct panel_query *query, struct MHD_Connection *connectio
         if (text.size > SHM_NAME_MAX)
             return fail(failure, -EINVAL, "that is too long: a name has at most %d bytes",
                         SHM_NAME_MAX);
-        *texts[i].text = (struct query_text){text.data != NULL, text.size};
-        bytes_copy(texts[i].text->bytes, text);
+        query_text_set(texts[i].text, text);
     }
     if (name_key && !query->name.is_given)
         return fail(failure, -EINVAL, "give a name");

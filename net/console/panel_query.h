@@ -26,6 +26,9 @@ struct panel_query {
 int panel_query_read(struct panel_query *query, struct MHD_Connection *connection,
                      const char *name_key, struct failure *failure);
 
+/* It is not given if `value` has no data. */
+void query_text_set(struct query_text *text, struct bytes value);
+
 static inline hotshelf_value query_arg(const struct query_text *text)
 {
     return hotshelf_arg((hotshelf_bytes){text->bytes, text->size});

@@ -170,5 +170,6 @@ class Page:
             const runOnly = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
             axe.run({runOnly, preload: false, resultTypes: ["violations"]}).then(({violations}) => arguments[0]([
                 ...small, ...wide,
-                ...violations.flatMap(({id, nodes}) => nodes.map(node => `${id}: ${node.html} ${node.failureSummary}`))]));
+                ...violations.flatMap(({id, nodes}) => nodes.map(node =>
+                    `${id}: ${node.html} ${node.failureSummary}`))]));
             """)

@@ -36,8 +36,10 @@ export const isRead = part =>
  */
 export async function fetchText(url, signal, waitMs = ANSWER_WAIT_MS) {
   const authorization = sessionStorage.getItem("authorization");
-  const response = await fetch(url,
-    {headers: authorization ? {authorization} : {}, signal: AbortSignal.any([signal, AbortSignal.timeout(waitMs)])});
+  const response = await fetch(url, {
+    headers: authorization ? {authorization} : {},
+    signal: AbortSignal.any([signal, AbortSignal.timeout(waitMs)]),
+  });
   const body = await response.text();
   signal.throwIfAborted();
   if (!response.ok) throw new Refusal(response.status, body);
@@ -50,7 +52,8 @@ export async function fetchText(url, signal, waitMs = ANSWER_WAIT_MS) {
  */
 export function checkSize(spelling) {
   const size = bytesOf(spelling).length;
-  if (size > NAME_BYTES_MAX) throw new Refusal(400, `that is too long: it has ${size} bytes, and a name has at most ${NAME_BYTES_MAX}`);
+  if (size > NAME_BYTES_MAX)
+    throw new Refusal(400, `that is too long: it has ${size} bytes, and a name has at most ${NAME_BYTES_MAX}`);
 }
 
 /**
@@ -60,10 +63,12 @@ export function checkSize(spelling) {
  * @returns {Promise<any>}
  */
 export async function ask(panel, query, signal) {
-  const pairs = Object.entries(query).filter(([, value]) => value !== undefined).map(([key, value]) => {
-    checkSize(String(value));
-    return `${key}=${percentEncode(String(value))}`;
-  });
+  const pairs = Object.entries(query)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => {
+      checkSize(String(value));
+      return `${key}=${percentEncode(String(value))}`;
+    });
   return JSON.parse(await fetchText(`page/${panel}?${pairs.join("&")}`, signal));
 }
 

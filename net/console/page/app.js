@@ -64,12 +64,20 @@ function showView() {
   const route = currentRoute();
   const view = VIEWS.find(each => each.key === route.view) ?? VIEWS[0];
   const [frame, focused, sharded] = [byId("view"), document.activeElement, Boolean(node.sharded)];
-  frame.style.minHeight = view === shownView ? `${Math.max(innerHeight - frame.getBoundingClientRect().top - 28, 0)}px` : "";
+  frame.style.minHeight =
+    view === shownView ? `${Math.max(innerHeight - frame.getBoundingClientRect().top - 28, 0)}px` : "";
   if (view !== shownView) scrollTo(0, 0);
   frame.replaceChildren(...view.render({route, sharded, signal: visit.signal}));
   if (focused?.id) document.getElementById(focused.id)?.focus({preventScroll: true});
-  update(byId("views"), VIEWS.filter(each => !each.isDetail && (each.key !== "shards" || sharded)).map(each =>
-    having(make("a", "", each.title), {href: hrefOf({view: each.key}), ...each.title === view.title && {"aria-current": "page"}})));
+  update(
+    byId("views"),
+    VIEWS.filter(each => !each.isDetail && (each.key !== "shards" || sharded)).map(each =>
+      having(make("a", "", each.title), {
+        href: hrefOf({view: each.key}),
+        ...(each.title === view.title && {"aria-current": "page"}),
+      }),
+    ),
+  );
   document.title = view.key ? `${view.title} · hotshelf console` : "hotshelf console";
   shownView = view;
   showTraffic(node);
@@ -84,9 +92,19 @@ function showNode(latest) {
   byId("views").hidden = false;
   byId("log-out").hidden = !sessionStorage.getItem("authorization");
   if (latest.state !== "up" || !metrics) showState(latest.state, "bad", sentence(latest.sentence));
-  else if (metrics.leads) showState(metrics.writable ? "leader" : "leader, not writable", metrics.writable ? "good" : "bad");
+  else if (metrics.leads)
+    showState(metrics.writable ? "leader" : "leader, not writable", metrics.writable ? "good" : "bad");
   else showState("follower", metrics.link_up ? "good" : "bad");
-  update(byId("about"), metrics ? [latest.shard && `of shard ${latest.shard} · `, `version ${latest.version}`, ` · up ${duration(metrics.uptime_ms)}`] : []);
+  update(
+    byId("about"),
+    metrics
+      ? [
+          latest.shard && `of shard ${latest.shard} · `,
+          `version ${latest.version}`,
+          ` · up ${duration(metrics.uptime_ms)}`,
+        ]
+      : [],
+  );
   if (isNew) showView();
   else showTraffic(latest);
 }
@@ -109,7 +127,7 @@ function showLogin(why) {
 /** Runs until the login changes. */
 async function followNode() {
   session.abort();
-  const {signal} = session = new AbortController();
+  const {signal} = (session = new AbortController());
   for (; !signal.aborted; await pause()) {
     try {
       showNode(JSON.parse(await fetchText("page/node", signal, NODE_WAIT_MS)));
@@ -130,7 +148,8 @@ byId("log-in").addEventListener("submit", event => {
   event.preventDefault();
   const [tenant, token] = ["tenant", "token"].map(id => field(id).value.trim());
   field("token").value = "";
-  if (/[^!-~]/.test(tenant + token)) return showLogin("A tenant and a token have only ASCII characters, and no spaces.");
+  if (/[^!-~]/.test(tenant + token))
+    return showLogin("A tenant and a token have only ASCII characters, and no spaces.");
   sessionStorage.setItem("authorization", tenant ? `Basic ${btoa(`${tenant}:${token}`)}` : `Bearer ${token}`);
   followNode();
 });
@@ -143,9 +162,13 @@ byId("log-out").addEventListener("click", () => {
 
 // Dragging over a name that is a link selects it, and does not follow it.
 byId("view").addEventListener("click", event => {
-  if (event.target instanceof Element && event.target.matches("a.name") && hasSelection(event.target)) event.preventDefault();
+  if (event.target instanceof Element && event.target.matches("a.name") && hasSelection(event.target))
+    event.preventDefault();
 });
 
-document.addEventListener("selectionchange", () => byId("held").hidden = ![...document.querySelectorAll("table")].some(hasSelection));
+document.addEventListener(
+  "selectionchange",
+  () => (byId("held").hidden = ![...document.querySelectorAll("table")].some(hasSelection)),
+);
 addEventListener("hashchange", showView);
 followNode();

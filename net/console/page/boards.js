@@ -6,8 +6,25 @@ import {count, counted} from "./format.js";
 import {live} from "./live.js";
 import {nameOf, spell} from "./names.js";
 import {hrefOf, hrefWith} from "./route.js";
-import {PAGE_ROWS, askFor, button, card, cell, countCell, cursorPager, figure, head, listed, name, note, numberCell, pager, shown,
-  table, typedName} from "./widgets.js";
+import {
+  PAGE_ROWS,
+  askFor,
+  button,
+  card,
+  cell,
+  countCell,
+  cursorPager,
+  figure,
+  head,
+  listed,
+  name,
+  note,
+  numberCell,
+  pager,
+  shown,
+  table,
+  typedName,
+} from "./widgets.js";
 
 /** @import {Part} from "./api.js" */
 /** @import {Visit} from "./live.js" */
@@ -29,12 +46,18 @@ const NO_BOARD = "There is no board of that name.";
  * @param {boolean} isTop whether the read is BOARD.TOP
  */
 function describe({zone, current, frozen, ended}, {period, group}, isTop) {
-  if (frozen && !frozen.whole && isTop && !period && !group) return `frozen: its top ${count(frozen.members)}, as pinned`;
+  if (frozen && !frozen.whole && isTop && !period && !group)
+    return `frozen: its top ${count(frozen.members)}, as pinned`;
   const isFrozen = frozen?.whole && !period;
   const read = isFrozen ? frozen : period ? [current, ...ended].find(each => each.period === period) : current;
   const label = period ?? read?.period;
-  return [read && !group && counted(read.members, "member"), label && `${label} ${zone}`, isFrozen ? "frozen" : frozen && "not the frozen copy"]
-    .filter(Boolean).join(" · ");
+  return [
+    read && !group && counted(read.members, "member"),
+    label && `${label} ${zone}`,
+    isFrozen ? "frozen" : frozen && "not the frozen copy",
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 /** @param {number} rank */
@@ -43,10 +66,23 @@ export const rankCell = rank => make("td", rank <= 3 ? "number podium" : "number
 /** @param {{board: Name, periods: Part<Periods>, top: Part<Row[]>}} each */
 function boardGlance({board, periods, top}) {
   const route = {view: "board", board: spell(board)};
-  return make("div", "", make("h3", "", name(board, hrefOf(route))),
+  return make(
+    "div",
+    "",
+    make("h3", "", name(board, hrefOf(route))),
     isRead(periods) && make("div", "quiet", describe(periods, {}, true)),
-    ...shown(top, "It has been dropped.", rows => [rows.length > 0 && table([], rows.map(([rank, member, score]) =>
-      [rankCell(rank), cell(name(member, hrefOf({...route, member: spell(member)}))), numberCell(score ?? "–")]))]));
+    ...shown(top, "It has been dropped.", rows => [
+      rows.length > 0 &&
+        table(
+          [],
+          rows.map(([rank, member, score]) => [
+            rankCell(rank),
+            cell(name(member, hrefOf({...route, member: spell(member)}))),
+            numberCell(score ?? "–"),
+          ]),
+        ),
+    ]),
+  );
 }
 
 /**
@@ -55,18 +91,32 @@ function boardGlance({board, periods, top}) {
  */
 export function boardList(visit, most) {
   const {view, search: text, from} = visit.route;
-  return live(visit, "boards", signal => search("boards", "boards", {search: text, from, count: most + 1}, signal),
+  return live(
+    visit,
+    "boards",
+    signal => search("boards", "boards", {search: text, from, count: most + 1}, signal),
     /** @param {{boards: Part<Parameters<typeof boardGlance>[0][]>}} answer */
     ({boards}) => {
       const next = isRead(boards) && boards[most];
-      return [...listed(boards, {what: "boards", search: text, start: from}, rows => [make("div", "boards", ...rows.slice(0, most).map(boardGlance))]),
-        view ? cursorPager(["from"], next && {from: spell(next.board)}) : next && make("div", "buttons", button("All boards", "#view=boards"))];
-    });
+      return [
+        ...listed(boards, {what: "boards", search: text, start: from}, rows => [
+          make("div", "boards", ...rows.slice(0, most).map(boardGlance)),
+        ]),
+        view
+          ? cursorPager(["from"], next && {from: spell(next.board)})
+          : next && make("div", "buttons", button("All boards", "#view=boards")),
+      ];
+    },
+  );
 }
 
 /** @param {Visit} visit */
-export const boardsView = visit =>
-  [card(head("Leaderboards", askFor("search", "Any part of a name", "Search", {from: undefined})), boardList(visit, BOARDS_SHOWN))];
+export const boardsView = visit => [
+  card(
+    head("Leaderboards", askFor("search", "Any part of a name", "Search", {from: undefined})),
+    boardList(visit, BOARDS_SHOWN),
+  ),
+];
 
 /**
  * @param {Periods} periods
@@ -74,10 +124,15 @@ export const boardsView = visit =>
  */
 function periodButtons({current, frozen, ended}, chosen) {
   /** @type {(label: string, period?: string) => HTMLElement} */
-  const choice = (label, period) => button(label, hrefWith({period, skip: undefined, from: undefined}), period === chosen);
+  const choice = (label, period) =>
+    button(label, hrefWith({period, skip: undefined, from: undefined}), period === chosen);
   if (current.period === null || !(frozen || chosen || ended.length > 0)) return null;
-  return make("div", "buttons", choice(frozen ? "Frozen" : "Current"),
-    ...[...frozen ? [current] : [], ...ended].map(({period}) => period !== null && choice(period, period)));
+  return make(
+    "div",
+    "buttons",
+    choice(frozen ? "Frozen" : "Current"),
+    ...[...(frozen ? [current] : []), ...ended].map(({period}) => period !== null && choice(period, period)),
+  );
 }
 
 /** @param {Visit} visit */
@@ -86,40 +141,82 @@ function ranking(visit) {
   /** @param {Row[]} rows */
   function rowTable(rows) {
     const metrics = Object.keys(rows[0][3] ?? {});
-    return [table(["rank", "member", "score", ...metrics], rows.slice(0, PAGE_ROWS).map(([rank, member, score, values]) => {
-      const cells = [rankCell(rank), cell(name(member, hrefWith({member: spell(member)}))), numberCell(score ?? "–"),
-        ...metrics.map(metric => numberCell(values?.[metric] ?? "–"))];
-      if (chosen && spell(nameOf(chosen)) === spell(member)) for (const each of cells) each.classList.add("chosen");
-      return cells;
-    }))];
+    return [
+      table(
+        ["rank", "member", "score", ...metrics],
+        rows.slice(0, PAGE_ROWS).map(([rank, member, score, values]) => {
+          const cells = [
+            rankCell(rank),
+            cell(name(member, hrefWith({member: spell(member)}))),
+            numberCell(score ?? "–"),
+            ...metrics.map(metric => numberCell(values?.[metric] ?? "–")),
+          ];
+          if (chosen && spell(nameOf(chosen)) === spell(member)) for (const each of cells) each.classList.add("chosen");
+          return cells;
+        }),
+      ),
+    ];
   }
-  return live(visit, "ranking", signal => ask("board", {board, period, group, skip, count: PAGE_ROWS + 1}, signal),
+  return live(
+    visit,
+    "ranking",
+    signal => ask("board", {board, period, group, skip, count: PAGE_ROWS + 1}, signal),
     /** @param {{periods: Part<Periods>, top: Part<Row[]>}} answer */
-    ({periods, top}) => shown(periods, NO_BOARD, known => [
-      periodButtons(known, period),
-      top !== null && make("p", "about", describe(known, visit.route, true), group && " · group ", group && typedName(group)),
-      ...top === null ? [note("The board keeps no such period.")] : listed(top, {what: "members", start: skip}, rowTable),
-      pager("skip", top)]));
+    ({periods, top}) =>
+      shown(periods, NO_BOARD, known => [
+        periodButtons(known, period),
+        top !== null &&
+          make("p", "about", describe(known, visit.route, true), group && " · group ", group && typedName(group)),
+        ...(top === null
+          ? [note("The board keeps no such period.")]
+          : listed(top, {what: "members", start: skip}, rowTable)),
+        pager("skip", top),
+      ]),
+  );
 }
 
 /** @param {Visit} visit */
 function groupList(visit) {
   const {board, period, group, search: text, from} = visit.route;
-  return live(visit, "groups", signal => search("groups", "groups", {board, period, search: text, from, count: PAGE_ROWS + 1}, signal),
+  return live(
+    visit,
+    "groups",
+    signal => search("groups", "groups", {board, period, search: text, from, count: PAGE_ROWS + 1}, signal),
     /** @param {{groups: Part<[Name, number][]>}} answer */
     ({groups}) => [
-      ...listed(groups, {what: "groups", search: text, start: from}, rows => [table(["group", "members"], rows.slice(0, PAGE_ROWS)
-        .map(([each, members]) => [cell(name(each, hrefWith({group: spell(each), skip: undefined}))), countCell(members)]))]),
+      ...listed(groups, {what: "groups", search: text, start: from}, rows => [
+        table(
+          ["group", "members"],
+          rows
+            .slice(0, PAGE_ROWS)
+            .map(([each, members]) => [
+              cell(name(each, hrefWith({group: spell(each), skip: undefined}))),
+              countCell(members),
+            ]),
+        ),
+      ]),
       cursorPager(["from"], isRead(groups) && groups.length > PAGE_ROWS && {from: spell(groups[PAGE_ROWS][0])}),
-      group && make("div", "buttons", button("The whole board", hrefWith({group: undefined, skip: undefined})))]);
+      group && make("div", "buttons", button("The whole board", hrefWith({group: undefined, skip: undefined}))),
+    ],
+  );
 }
 
 /** @param {(Standing & {period: string | null})[]} history newest first */
 function trend(history) {
   if (history.length === 0 || history[0].period === null) return [];
-  return [make("h3", "further", "By period, on the whole board"), history.length > 1 && rankChart(history.map(each => each.rank).reverse()),
-    table(["period", "rank", "of", "score"], history.map(each =>
-      [cell(each.period), countCell(each.rank), countCell(each.total), numberCell(each.score ?? "–")]))];
+  return [
+    make("h3", "further", "By period, on the whole board"),
+    history.length > 1 && rankChart(history.map(each => each.rank).reverse()),
+    table(
+      ["period", "rank", "of", "score"],
+      history.map(each => [
+        cell(each.period),
+        countCell(each.rank),
+        countCell(each.total),
+        numberCell(each.score ?? "–"),
+      ]),
+    ),
+  ];
 }
 
 /**
@@ -128,24 +225,60 @@ function trend(history) {
  */
 function memberPanel(visit, member) {
   const {board, period, group} = visit.route;
-  return live(visit, "member", signal => ask("member", {board, member, period, group}, signal),
+  return live(
+    visit,
+    "member",
+    signal => ask("member", {board, member, period, group}, signal),
     /** @param {{periods: Part<Periods>, standing: Part<Standing & {metrics: Metrics}>, history: Part<Parameters<typeof trend>[0]>}} answer */
-    ({periods, standing, history}) => shown(periods, NO_BOARD, known => [
-      make("h3", "", typedName(member)), make("div", "quiet", describe(known, visit.route, false)),
-      ...shown(standing, `There is no such member${group ? " in this group" : ""} here.`, found => [
-        make("div", "figures", figure(group ? "rank in the group" : "rank", `${count(found.rank)} of ${count(found.total)}`),
-          figure("score", found.score ?? "–")),
-        table([], [[cell("group"), cell(name(found.group))],
-          ...Object.entries(found.metrics).map(([metric, value]) => [cell(name(metric)), cell(value ?? "–")])])]),
-      ...shown(history, "", trend)]));
+    ({periods, standing, history}) =>
+      shown(periods, NO_BOARD, known => [
+        make("h3", "", typedName(member)),
+        make("div", "quiet", describe(known, visit.route, false)),
+        ...shown(standing, `There is no such member${group ? " in this group" : ""} here.`, found => [
+          make(
+            "div",
+            "figures",
+            figure(group ? "rank in the group" : "rank", `${count(found.rank)} of ${count(found.total)}`),
+            figure("score", found.score ?? "–"),
+          ),
+          table(
+            [],
+            [
+              [cell("group"), cell(name(found.group))],
+              ...Object.entries(found.metrics).map(([metric, value]) => [cell(name(metric)), cell(value ?? "–")]),
+            ],
+          ),
+        ]),
+        ...shown(history, "", trend),
+      ]),
+  );
 }
 
 /** @param {Visit} visit */
 export function boardView(visit) {
   const {board, member} = visit.route;
   if (!board) return boardsView(visit);
-  return [make("div", "pair",
-    card(head(typedName(board), askFor("period", "Period, such as 2026-12-25", "Show", {skip: undefined, from: undefined})), ranking(visit)),
-    card(head("One member", askFor("member", "Member's name", "Look up")), member && memberPanel(visit, member),
-      make("div", "further", head("Groups", askFor("search", "Any part of a group's name", "Search", {from: undefined}))), groupList(visit)))];
+  return [
+    make(
+      "div",
+      "pair",
+      card(
+        head(
+          typedName(board),
+          askFor("period", "Period, such as 2026-12-25", "Show", {skip: undefined, from: undefined}),
+        ),
+        ranking(visit),
+      ),
+      card(
+        head("One member", askFor("member", "Member's name", "Look up")),
+        member && memberPanel(visit, member),
+        make(
+          "div",
+          "further",
+          head("Groups", askFor("search", "Any part of a group's name", "Search", {from: undefined})),
+        ),
+        groupList(visit),
+      ),
+    ),
+  ];
 }

@@ -4,7 +4,21 @@ import {make} from "./dom.js";
 import {count, duration, short} from "./format.js";
 import {live} from "./live.js";
 import {nameOf, spell} from "./names.js";
-import {PAGE_ROWS, askFor, card, cell, countCell, head, listed, name, note, numberCell, pager, table, unread} from "./widgets.js";
+import {
+  PAGE_ROWS,
+  askFor,
+  card,
+  cell,
+  countCell,
+  head,
+  listed,
+  name,
+  note,
+  numberCell,
+  pager,
+  table,
+  unread,
+} from "./widgets.js";
 
 /** @import {Name} from "./names.js" */
 /** @typedef {{name: Name, figures: Record<string, number>}} Subject A kind, coupon or board. An outcome is a figure too. */
@@ -20,7 +34,7 @@ const SERIES = /^hotshelf_(\w+)(?:\{(kind|coupon|board)="((?:[^"\\]|\\.)*)"(?:,o
  * @returns {Name}
  */
 function nameIn(label) {
-  const text = label.replace(/\\(.)/g, (_, letter) => letter === "n" ? "\n" : letter);
+  const text = label.replace(/\\(.)/g, (_, letter) => (letter === "n" ? "\n" : letter));
   return text.startsWith("base64:") ? nameOf(spell({base64: text.slice("base64:".length)})) : text;
 }
 
@@ -41,23 +55,59 @@ function parse(text) {
 }
 
 /** @param {Record<string, number>} figures */
-const refusalsText = figures => Object.entries(figures).filter(([word, number]) => /^([A-Z_]+|other)$/.test(word) && number > 0)
-  .sort((a, b) => b[1] - a[1]).map(([word, number]) => `${word} ${count(number)}`).join(", ") || "–";
+const refusalsText = figures =>
+  Object.entries(figures)
+    .filter(([word, number]) => /^([A-Z_]+|other)$/.test(word) && number > 0)
+    .sort((a, b) => b[1] - a[1])
+    .map(([word, number]) => `${word} ${count(number)}`)
+    .join(", ") || "–";
 
 /**
  * @type {{sort: string, title: string, total: string, headings: string[],
  *   cells: (figures: Record<string, number>, rate: RateCell) => HTMLTableCellElement[]}[]}
  */
 const TABLES = [
-  {sort: "kind", title: "Gates", total: "gates_checked_total", headings: ["checked/s", "blocked/s", "checked", "blocked", "share"],
-    cells: ({gates_checked_total: checked, gates_blocked_total: blocked}, rate) => [rate("gates_checked_total"), rate("gates_blocked_total"),
-      countCell(checked), countCell(blocked), numberCell(checked ? `${(100 * blocked / checked).toFixed(1)}%` : "–")]},
-  {sort: "coupon", title: "Claims", total: "coupon_claims_total", headings: ["refused", "claims/s", "granted/s", "claims", "granted"],
-    cells: (figures, rate) => [cell(refusalsText(figures)), rate("coupon_claims_total"), rate("ok"), countCell(figures.coupon_claims_total),
-      countCell(figures.ok)]},
-  {sort: "board", title: "Board records", total: "board_records_total", headings: ["records/s", "records", "late", "quiet for"],
-    cells: ({board_records_total: records, board_late_records_total: late, board_last_record_age_seconds: age}, rate) =>
-      [rate("board_records_total"), countCell(records), countCell(late), numberCell(duration(age === undefined ? null : age * 1000))]},
+  {
+    sort: "kind",
+    title: "Gates",
+    total: "gates_checked_total",
+    headings: ["checked/s", "blocked/s", "checked", "blocked", "share"],
+    cells: ({gates_checked_total: checked, gates_blocked_total: blocked}, rate) => [
+      rate("gates_checked_total"),
+      rate("gates_blocked_total"),
+      countCell(checked),
+      countCell(blocked),
+      numberCell(checked ? `${((100 * blocked) / checked).toFixed(1)}%` : "–"),
+    ],
+  },
+  {
+    sort: "coupon",
+    title: "Claims",
+    total: "coupon_claims_total",
+    headings: ["refused", "claims/s", "granted/s", "claims", "granted"],
+    cells: (figures, rate) => [
+      cell(refusalsText(figures)),
+      rate("coupon_claims_total"),
+      rate("ok"),
+      countCell(figures.coupon_claims_total),
+      countCell(figures.ok),
+    ],
+  },
+  {
+    sort: "board",
+    title: "Board records",
+    total: "board_records_total",
+    headings: ["records/s", "records", "late", "quiet for"],
+    cells: (
+      {board_records_total: records, board_late_records_total: late, board_last_record_age_seconds: age},
+      rate,
+    ) => [
+      rate("board_records_total"),
+      countCell(records),
+      countCell(late),
+      numberCell(duration(age === undefined ? null : age * 1000)),
+    ],
+  },
 ];
 
 /**
@@ -69,14 +119,34 @@ const TABLES = [
 function section({sort, title, total, headings, cells}, now, before, {search, [sort]: skip}) {
   const seconds = now.node.uptime_seconds - before.node.uptime_seconds;
   const rows = [...now.subjects[sort]]
-    .filter(([, each]) => total in each.figures && spell(each.name).toLowerCase().includes((search ?? "").toLowerCase()))
-    .sort(([, a], [, b]) => b.figures[total] - a.figures[total]).slice(Number(skip ?? 0));
-  return make("div", `further ${sort}-metrics`, make("h3", "", title),
-    ...listed(rows, {what: `counted ${sort}s`, search, start: skip}, () => [table([sort, ...headings],
-      rows.slice(0, PAGE_ROWS).map(([label, each]) => [cell(name(each.name)), ...cells(each.figures, figure => {
-        const rise = each.figures[figure] - (before.subjects[sort].get(label)?.figures[figure] ?? NaN);
-        return numberCell(seconds >= RATE_SECONDS_MIN && rise >= 0 ? short(rise / seconds) : "–");
-      })]), "records")]), pager(sort, rows));
+    .filter(
+      ([, each]) =>
+        total in each.figures &&
+        spell(each.name)
+          .toLowerCase()
+          .includes((search ?? "").toLowerCase()),
+    )
+    .sort(([, a], [, b]) => b.figures[total] - a.figures[total])
+    .slice(Number(skip ?? 0));
+  return make(
+    "div",
+    `further ${sort}-metrics`,
+    make("h3", "", title),
+    ...listed(rows, {what: `counted ${sort}s`, search, start: skip}, () => [
+      table(
+        [sort, ...headings],
+        rows.slice(0, PAGE_ROWS).map(([label, each]) => [
+          cell(name(each.name)),
+          ...cells(each.figures, figure => {
+            const rise = each.figures[figure] - (before.subjects[sort].get(label)?.figures[figure] ?? NaN);
+            return numberCell(seconds >= RATE_SECONDS_MIN && rise >= 0 ? short(rise / seconds) : "–");
+          }),
+        ]),
+        "records",
+      ),
+    ]),
+    pager(sort, rows),
+  );
 }
 
 /** @param {import("./live.js").Visit} visit */
@@ -88,11 +158,28 @@ export function businessView(visit) {
     checkSize(visit.route.search ?? "");
     return parse(await fetchText("metrics", signal));
   }
-  return [card(head("Business metrics", askFor("search", "Any part of a name", "Search", {kind: undefined, coupon: undefined, board: undefined})),
-    note("This node's counts since it started, and its rates over about ten seconds. Gates that attached processes run are not counted."),
-    live(visit, "business", load, /** @param {Scrape} now */ now => {
-      if (!now.node.scrape_complete) return [unread("the node is not running, or may not show its data")];
-      scrapes = [...scrapes.filter(each => each.node.uptime_seconds < now.node.uptime_seconds).slice(-RATE_SCRAPES), now];
-      return TABLES.map(layout => section(layout, now, scrapes[0], visit.route));
-    }))];
+  return [
+    card(
+      head(
+        "Business metrics",
+        askFor("search", "Any part of a name", "Search", {kind: undefined, coupon: undefined, board: undefined}),
+      ),
+      note(
+        "This node's counts since it started, and its rates over about ten seconds. Gates that attached processes run are not counted.",
+      ),
+      live(
+        visit,
+        "business",
+        load,
+        /** @param {Scrape} now */ now => {
+          if (!now.node.scrape_complete) return [unread("the node is not running, or may not show its data")];
+          scrapes = [
+            ...scrapes.filter(each => each.node.uptime_seconds < now.node.uptime_seconds).slice(-RATE_SCRAPES),
+            now,
+          ];
+          return TABLES.map(layout => section(layout, now, scrapes[0], visit.route));
+        },
+      ),
+    ),
+  ];
 }

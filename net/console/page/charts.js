@@ -47,19 +47,28 @@ export function timeChart({width, height}, samples, series, label, scaleOf) {
   /** @param {number} value */
   const y = value => bottom - (bottom - top) * scale.share(value);
   /** @param {string} key */
-  const line = key => shown.map(({age_ms: age, [key]: value}, i) => {
-    if (value === null) return "";
-    const joins = i > 0 && shown[i - 1][key] !== null && shown[i - 1].age_ms - age < FRESH_MS;
-    return `${joins ? "L" : "M"}${(right - (right - left) * age / span).toFixed(1)} ${y(value).toFixed(1)}h0`;
-  }).join("");
+  const line = key =>
+    shown
+      .map(({age_ms: age, [key]: value}, i) => {
+        if (value === null) return "";
+        const joins = i > 0 && shown[i - 1][key] !== null && shown[i - 1].age_ms - age < FRESH_MS;
+        return `${joins ? "L" : "M"}${(right - ((right - left) * age) / span).toFixed(1)} ${y(value).toFixed(1)}h0`;
+      })
+      .join("");
   return [
     ...scale.ticks.flatMap(value => [
       draw("line", {x1: left, x2: right, y1: y(value), y2: y(value)}),
-      draw("text", {x: left - 8, y: y(value) + 4, "text-anchor": "end"}, value ? label(value) : "0")]),
+      draw("text", {x: left - 8, y: y(value) + 4, "text-anchor": "end"}, value ? label(value) : "0"),
+    ]),
     draw("text", {x: left, y: height - 3}, `${span / 6e4} min ago`),
-    draw("text", {x: (left + right) / 2, y: height - 3, "text-anchor": "middle"}, scale.peak ? `peak ${label(scale.peak)}` : ""),
+    draw(
+      "text",
+      {x: (left + right) / 2, y: height - 3, "text-anchor": "middle"},
+      scale.peak ? `peak ${label(scale.peak)}` : "",
+    ),
     draw("text", {x: right, y: height - 3, "text-anchor": "end"}, "now"),
-    ...series.map(([key, tone]) => draw("path", {class: tone, "data-series": key, d: line(key)}))];
+    ...series.map(([key, tone]) => draw("path", {class: tone, "data-series": key, d: line(key)})),
+  ];
 }
 
 /**
@@ -68,7 +77,18 @@ export function timeChart({width, height}, samples, series, label, scaleOf) {
  */
 export function rankChart(ranks) {
   const [best, worst] = [Math.min(...ranks), Math.max(...ranks)];
-  const points = ranks.map((rank, i) => `${100 * i / (ranks.length - 1)} ${5 + 90 * (rank - best) / (worst - best || 1)}`);
-  return draw("svg", {class: "trend", viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img",
-    "aria-label": `Rank by period, oldest first: ${ranks.join(", ")}`}, draw("path", {class: "hot", d: `M${points.join("L")}`}));
+  const points = ranks.map(
+    (rank, i) => `${(100 * i) / (ranks.length - 1)} ${5 + (90 * (rank - best)) / (worst - best || 1)}`,
+  );
+  return draw(
+    "svg",
+    {
+      class: "trend",
+      viewBox: "0 0 100 100",
+      preserveAspectRatio: "none",
+      role: "img",
+      "aria-label": `Rank by period, oldest first: ${ranks.join(", ")}`,
+    },
+    draw("path", {class: "hot", d: `M${points.join("L")}`}),
+  );
 }

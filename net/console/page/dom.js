@@ -55,7 +55,8 @@ export function hasSelection(node) {
 function updateAttributes(old, fresh) {
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const {name, value} of fresh.attributes) {
-    if (name === "style") old.style.cssText = value; // which the content security policy allows
+    if (name === "style")
+      old.style.cssText = value; // which the content security policy allows
     else if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
 }
@@ -67,7 +68,7 @@ function updateAttributes(old, fresh) {
  * @param {Child[]} children
  */
 export function update(parent, children) {
-  const nodes = present(children).map(child => typeof child === "string" ? new Text(child) : child);
+  const nodes = present(children).map(child => (typeof child === "string" ? new Text(child) : child));
   for (const [place, fresh] of nodes.entries()) {
     const old = parent.childNodes[place];
     if (!old) parent.append(fresh);

@@ -3,7 +3,12 @@
 /** @typedef {number | string} Integer It is text if a double would round it. */
 
 /** @type {[number, string][]} */
-const UNITS = [[864e5, "d"], [36e5, "h"], [6e4, "min"], [1000, "s"]];
+const UNITS = [
+  [864e5, "d"],
+  [36e5, "h"],
+  [6e4, "min"],
+  [1000, "s"],
+];
 
 /** @param {Integer} number */
 export const count = number => (typeof number === "string" ? BigInt(number) : Math.round(number)).toLocaleString("en");
@@ -21,7 +26,8 @@ export const short = number => number.toLocaleString("en", {notation: "compact",
 const round = number => String(Number(number.toPrecision(2)));
 
 /** @param {number} bytes */
-export const size = bytes => bytes >= 2 ** 30 ? `${(bytes / 2 ** 30).toFixed(1)} GiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+export const size = bytes =>
+  bytes >= 2 ** 30 ? `${(bytes / 2 ** 30).toFixed(1)} GiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 
 /** @param {number | null} ms */
 export function duration(ms) {
@@ -36,8 +42,10 @@ export function duration(ms) {
  * @param {number} ms
  */
 export function timeText(ms) {
-  const zone = new Intl.DateTimeFormat("en", {timeZoneName: "longOffset"}).formatToParts(ms)
-    .find(part => part.type === "timeZoneName")?.value ?? "";
+  const zone =
+    new Intl.DateTimeFormat("en", {timeZoneName: "longOffset"})
+      .formatToParts(ms)
+      .find(part => part.type === "timeZoneName")?.value ?? "";
   return `${new Date(ms).toLocaleString("sv-SE")} ${zone.replace("GMT", "UTC").replace("+00:00", "")}`;
 }
 

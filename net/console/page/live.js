@@ -20,7 +20,8 @@ const SLOW_REFRESH_MS = 5000;
  */
 export async function pause(ms = REFRESH_MS) {
   await new Promise(resolve => setTimeout(resolve, ms));
-  if (document.hidden) await new Promise(resolve => document.addEventListener("visibilitychange", resolve, {once: true}));
+  if (document.hidden)
+    await new Promise(resolve => document.addEventListener("visibilitychange", resolve, {once: true}));
 }
 
 /**

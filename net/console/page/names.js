@@ -23,8 +23,11 @@ export function spell(name) {
   const text = typeof name === "string" ? name : atob(name.base64);
   if (typeof name === "string" && !/^$|^[ "]| $/.test(text) && text.search(UNSEEN) < 0) return text;
   const inner = text.replace(/["\\]/g, "\\$&");
-  return `"${typeof name === "string" ? inner.replace(UNSEEN, letter => escapes(utf8(letter)))
-    : inner.replace(/[^ -~]/g, letter => escapes([letter.charCodeAt(0)]))}"`;
+  return `"${
+    typeof name === "string"
+      ? inner.replace(UNSEEN, letter => escapes(utf8(letter)))
+      : inner.replace(/[^ -~]/g, letter => escapes([letter.charCodeAt(0)]))
+  }"`;
 }
 
 /**
@@ -35,7 +38,8 @@ export function bytesOf(spelling) {
   const inner = QUOTED.exec(spelling)?.[1];
   if (inner === undefined) return utf8(spelling);
   return [...inner.matchAll(/\\x(..)|\\(.)|[^\\]+/g)].flatMap(([all, code, letter]) =>
-    code ? [parseInt(code, 16)] : utf8(letter ?? all));
+    code ? [parseInt(code, 16)] : utf8(letter ?? all),
+  );
 }
 
 /**
@@ -53,4 +57,7 @@ export function nameOf(spelling) {
 }
 
 /** @param {string} spelling */
-export const percentEncode = spelling => bytesOf(spelling).map(byte => `%${hex(byte)}`).join("");
+export const percentEncode = spelling =>
+  bytesOf(spelling)
+    .map(byte => `%${hex(byte)}`)
+    .join("");

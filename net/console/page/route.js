@@ -7,8 +7,12 @@
 export const currentRoute = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
 /** @param {Changes} route */
-export const hrefOf = route => `#${new URLSearchParams(
-  Object.entries(route).flatMap(([key, value]) => value === undefined || value === "" ? [] : [[key, String(value)]]))}`;
+export const hrefOf = route =>
+  `#${new URLSearchParams(
+    Object.entries(route).flatMap(([key, value]) =>
+      value === undefined || value === "" ? [] : [[key, String(value)]],
+    ),
+  )}`;
 
 /** @param {Changes} changes */
 export const hrefWith = changes => hrefOf({...currentRoute(), ...changes});

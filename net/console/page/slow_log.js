@@ -13,15 +13,32 @@ import {PAGE_ROWS, card, cell, head, listed, name, note, numberCell, pager, tabl
 const wordText = word => spell(word).replace(/^[^"].* .*/s, text => JSON.stringify(text));
 
 /** @param {Entry} entry */
-const entryRow = ([, seconds, microseconds, words, address, client]) => [cell(time(seconds * 1000)), numberCell(duration(microseconds / 1000)),
-  cell(make("span", "name quoted", words.map(wordText).join(" "))), cell(address && name(address), client && make("div", "quiet", name(client)))];
+const entryRow = ([, seconds, microseconds, words, address, client]) => [
+  cell(time(seconds * 1000)),
+  numberCell(duration(microseconds / 1000)),
+  cell(make("span", "name quoted", words.map(wordText).join(" "))),
+  cell(address && name(address), client && make("div", "quiet", name(client))),
+];
 
 /** @param {import("./live.js").Visit} visit */
 export function slowLogView(visit) {
   const {skip} = visit.route;
-  return [card(head("Slow log"), note("Commands that held this node for longer than its setting slowlog-log-slower-than, newest first."),
-    live(visit, "slow-log", signal => ask("slow-log", {skip, count: PAGE_ROWS + 1}, signal),
-      /** @param {{entries: import("./api.js").Part<Entry[]>}} answer */
-      ({entries}) => [...listed(entries, {what: "slow commands", start: skip}, rows =>
-        [table(["time", "took", "command", "client"], rows.slice(0, PAGE_ROWS).map(entryRow), "records")]), pager("skip", entries)]))];
+  return [
+    card(
+      head("Slow log"),
+      note("Commands that held this node for longer than its setting slowlog-log-slower-than, newest first."),
+      live(
+        visit,
+        "slow-log",
+        signal => ask("slow-log", {skip, count: PAGE_ROWS + 1}, signal),
+        /** @param {{entries: import("./api.js").Part<Entry[]>}} answer */
+        ({entries}) => [
+          ...listed(entries, {what: "slow commands", start: skip}, rows => [
+            table(["time", "took", "command", "client"], rows.slice(0, PAGE_ROWS).map(entryRow), "records"),
+          ]),
+          pager("skip", entries),
+        ],
+      ),
+    ),
+  ];
 }

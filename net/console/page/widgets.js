@@ -32,7 +32,8 @@ export const numberCell = (...children) => make("td", "number", ...children);
 export const countCell = number => numberCell(count(number));
 
 /** @param {number | null} ms */
-export const time = ms => ms === null ? "–" : having(make("time", "", timeText(ms)), {datetime: new Date(ms).toISOString()});
+export const time = ms =>
+  ms === null ? "–" : having(make("time", "", timeText(ms)), {datetime: new Date(ms).toISOString()});
 
 /**
  * @param {Name | null} value
@@ -61,11 +62,19 @@ export const button = (label, href, isCurrent = false) =>
  * @param {HTMLTableCellElement[][]} rows
  */
 export function table(headings, rows, classes = "") {
-  const heads = headings.map((heading, i) => make("th", rows[0]?.[i].classList.contains("number") ? "number" : "", heading));
-  if (classes === "records") for (const cells of rows) cells.forEach((each, i) => each.dataset.label = headings[i]);
+  const heads = headings.map((heading, i) =>
+    make("th", rows[0]?.[i].classList.contains("number") ? "number" : "", heading),
+  );
+  if (classes === "records") for (const cells of rows) cells.forEach((each, i) => (each.dataset.label = headings[i]));
   const body = make("tbody", "", ...rows.map(cells => make("tr", "", ...cells)));
-  return having(make("div", "scroll", make("table", classes, heads.length > 0 && make("thead", "", make("tr", "", ...heads)), body)),
-    {tabindex: 0});
+  return having(
+    make(
+      "div",
+      "scroll",
+      make("table", classes, heads.length > 0 && make("thead", "", make("tr", "", ...heads)), body),
+    ),
+    {tabindex: 0},
+  );
 }
 
 /**
@@ -73,15 +82,24 @@ export function table(headings, rows, classes = "") {
  * @param {[string, number][]} parts each a tone and an amount
  */
 export function barCell(whole, ...parts) {
-  return make("td", "wide", make("div", "bar", ...parts.map(([tone, amount]) => {
-    const part = make("i", tone);
-    part.style.width = `${whole ? 100 * amount / whole : 0}%`;
-    return part;
-  })));
+  return make(
+    "td",
+    "wide",
+    make(
+      "div",
+      "bar",
+      ...parts.map(([tone, amount]) => {
+        const part = make("i", tone);
+        part.style.width = `${whole ? (100 * amount) / whole : 0}%`;
+        return part;
+      }),
+    ),
+  );
 }
 
 /** @param {[string, string][]} entries each a tone and its meaning */
-export const legend = entries => make("div", "legend", ...entries.map(([tone, words]) => make("span", "", make("i", tone), words)));
+export const legend = entries =>
+  make("div", "legend", ...entries.map(([tone, words]) => make("span", "", make("i", tone), words)));
 
 /**
  * @param {string} label
@@ -106,8 +124,16 @@ export const card = (...children) => make("section", "card", ...children);
  * @param {Changes} changes what else changes with it
  */
 export function askFor(key, label, verb, changes = {}) {
-  const input = having(make("input", ""), {id: `ask-${key}`, type: "search", placeholder: label, "aria-label": label,
-    autocapitalize: "off", autocomplete: "off", spellcheck: "false", value: currentRoute()[key] ?? ""});
+  const input = having(make("input", ""), {
+    id: `ask-${key}`,
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    autocapitalize: "off",
+    autocomplete: "off",
+    spellcheck: "false",
+    value: currentRoute()[key] ?? "",
+  });
   const form = make("form", "ask", input, make("button", "", verb));
   form.addEventListener("submit", event => {
     event.preventDefault();
@@ -139,8 +165,11 @@ export function shown(part, none, render) {
  */
 export function listed(part, {what, search, start}, render) {
   const more = start ? "more " : "";
-  return shown(part, `No ${what}.`, rows => rows.length > 0 ? render(rows)
-    : [search ? note(`No ${more}${what} match `, typedName(search), ".") : note(`No ${more}${what}.`)]);
+  return shown(part, `No ${what}.`, rows =>
+    rows.length > 0
+      ? render(rows)
+      : [search ? note(`No ${more}${what} match `, typedName(search), ".") : note(`No ${more}${what}.`)],
+  );
 }
 
 /**
@@ -150,9 +179,12 @@ export function listed(part, {what, search, start}, render) {
  */
 export function cursorPager(keys, next) {
   const route = currentRoute();
-  return make("div", "buttons",
+  return make(
+    "div",
+    "buttons",
     keys.some(key => route[key]) && button("First", hrefWith(Object.fromEntries(keys.map(key => [key, undefined])))),
-    next && button("Next", hrefWith(next)));
+    next && button("Next", hrefWith(next)),
+  );
 }
 
 /**
@@ -164,6 +196,11 @@ export function pager(key, rows) {
   const skip = Number(currentRoute()[key] ?? 0);
   /** @param {number} place */
   const at = place => hrefWith({[key]: place > 0 ? place : undefined});
-  return make("div", "buttons", skip > PAGE_ROWS && button("First", at(0)), skip > 0 && button("Previous", at(skip - PAGE_ROWS)),
-    isRead(rows) && rows.length > PAGE_ROWS && button("Next", at(skip + PAGE_ROWS)));
+  return make(
+    "div",
+    "buttons",
+    skip > PAGE_ROWS && button("First", at(0)),
+    skip > 0 && button("Previous", at(skip - PAGE_ROWS)),
+    isRead(rows) && rows.length > PAGE_ROWS && button("Next", at(skip + PAGE_ROWS)),
+  );
 }

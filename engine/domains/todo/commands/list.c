@@ -372,10 +372,9 @@ static hotshelf_status explain(struct call *call)
     if (!all)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the todos in");
     const struct explained **order = (const struct explained **)(all + room);
-    int64_t total = 0;
+    size_t total = 0;
     int64_t blocking = 0;
-    for (const struct todo_entry *entry;
-         (size_t)total < room && (entry = packed_list_next(&cursor));) {
+    for (const struct todo_entry *entry; total < room && (entry = packed_list_next(&cursor));) {
         struct explained *next = all + total;
         if (!todo_fields_now(call, entry, &next->choice.fields))
             continue;
@@ -385,16 +384,16 @@ static hotshelf_status explain(struct call *call)
         order[total++] = next;
     }
     if (reply_yield(call->reply))
-        qsort(order, (size_t)total, sizeof *order, compare_explained);
-    int64_t first = MIN(args[EXPLAIN_OFFSET].number, total);
-    size_t count = (size_t)MIN(args[EXPLAIN_LIMIT].number, total - first);
+        qsort(order, total, sizeof *order, compare_explained);
+    size_t first = MIN((size_t)args[EXPLAIN_OFFSET].number, total);
+    size_t end = MIN(first + (size_t)args[EXPLAIN_LIMIT].number, total);
     reply_map(call->reply, 3);
-    reply_field_integer(call->reply, "total", total);
+    reply_field_integer(call->reply, "total", (int64_t)total);
     reply_field_integer(call->reply, "blocking", blocking);
     reply_word(call->reply, "todos");
-    reply_list(call->reply, count);
-    for (size_t i = 0; i < count && reply_pace(call->reply, i); i++) {
-        const struct explained *todo = order[(size_t)first + i];
+    reply_list(call->reply, end - first);
+    for (size_t i = first; i < end && reply_pace(call->reply, i); i++) {
+        const struct explained *todo = order[i];
         reply_explained(call, packed_list_fetch(call->view, todo->choice.place, cursor.copy), todo);
     }
     free(all);
