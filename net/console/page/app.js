@@ -15,7 +15,8 @@ import {sortedSetView, sortedSetsView} from "./sorted_sets.js";
 import {userView} from "./user.js";
 
 /** @import {NodeState} from "./overview.js" */
-/** @typedef {{key: string, title: string, render: (visit: import("./live.js").Visit) => Node[], isDetail?: boolean}} View */
+/** @import {Visit} from "./live.js" */
+/** @typedef {{key: string, title: string, render: (visit: Visit) => Node[], isDetail?: boolean}} View */
 
 const NODE_WAIT_MS = 5000;
 

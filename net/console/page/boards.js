@@ -35,6 +35,8 @@ import {
 /** @typedef {Record<string, string | null>} Metrics */
 /** @typedef {[number, Name, string | null, Metrics?]} Row */
 /** @typedef {{rank: number, score: string | null, total: number, group: Name | null}} Standing */
+/** @typedef {Standing & {period: string | null}} Past */
+/** @typedef {{board: Name, periods: Part<Periods>, top: Part<Row[]>}} Glance */
 
 const BOARDS_SHOWN = 12;
 const NO_BOARD = "There is no board of that name.";
@@ -63,7 +65,7 @@ function describe({zone, current, frozen, ended}, {period, group}, isTop) {
 /** @param {number} rank */
 export const rankCell = rank => make("td", rank <= 3 ? "number podium" : "number", count(rank));
 
-/** @param {{board: Name, periods: Part<Periods>, top: Part<Row[]>}} each */
+/** @param {Glance} each */
 function boardGlance({board, periods, top}) {
   const route = {view: "board", board: spell(board)};
   return make(
@@ -95,7 +97,7 @@ export function boardList(visit, most) {
     visit,
     "boards",
     signal => search("boards", "boards", {search: text, from, count: most + 1}, signal),
-    /** @param {{boards: Part<Parameters<typeof boardGlance>[0][]>}} answer */
+    /** @param {{boards: Part<Glance[]>}} answer */
     ({boards}) => {
       const next = isRead(boards) && boards[most];
       return [
@@ -201,7 +203,7 @@ function groupList(visit) {
   );
 }
 
-/** @param {(Standing & {period: string | null})[]} history newest first */
+/** @param {Past[]} history newest first */
 function trend(history) {
   if (history.length === 0 || history[0].period === null) return [];
   return [
@@ -229,7 +231,7 @@ function memberPanel(visit, member) {
     visit,
     "member",
     signal => ask("member", {board, member, period, group}, signal),
-    /** @param {{periods: Part<Periods>, standing: Part<Standing & {metrics: Metrics}>, history: Part<Parameters<typeof trend>[0]>}} answer */
+    /** @param {{periods: Part<Periods>, standing: Part<Standing & {metrics: Metrics}>, history: Part<Past[]>}} answer */
     ({periods, standing, history}) =>
       shown(periods, NO_BOARD, known => [
         make("h3", "", typedName(member)),

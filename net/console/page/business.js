@@ -21,7 +21,10 @@ import {
 } from "./widgets.js";
 
 /** @import {Name} from "./names.js" */
-/** @typedef {{name: Name, figures: Record<string, number>}} Subject A kind, coupon or board. An outcome is a figure too. */
+/**
+ * A kind, coupon or board. Each outcome of claims is a figure too.
+ * @typedef {{name: Name, figures: Record<string, number>}} Subject
+ */
 /** @typedef {{node: Record<string, number>, subjects: Record<string, Map<string, Subject>>}} Scrape */
 /** @typedef {(figure: string) => HTMLTableCellElement} RateCell */
 
@@ -165,7 +168,8 @@ export function businessView(visit) {
         askFor("search", "Any part of a name", "Search", {kind: undefined, coupon: undefined, board: undefined}),
       ),
       note(
-        "This node's counts since it started, and its rates over about ten seconds. Gates that attached processes run are not counted.",
+        "This node's counts since it started, and its rates over about ten seconds. ",
+        "Gates that attached processes run are not counted.",
       ),
       live(
         visit,

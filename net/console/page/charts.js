@@ -1,7 +1,10 @@
 // Line charts, as SVG.
 import {draw} from "./dom.js";
 
-/** @typedef {{ticks: number[], share: (value: number) => number, peak?: number | false}} Scale `share` is from 0 to 1. */
+/**
+ * `share` says where a value lies between the first tick and the last.
+ * @typedef {{ticks: number[], share: (value: number) => number, peak?: number | false}} Scale
+ */
 /** @typedef {{age_ms: number} & Record<string, number | null>} Sample */
 
 export const FRESH_MS = 3000;

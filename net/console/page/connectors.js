@@ -30,9 +30,10 @@ import {
 /** @import {Visit} from "./live.js" */
 /** @import {Name} from "./names.js" */
 /** @typedef {{missing?: {shard: string, unread: string}[]}} Gaps */
+/** @typedef {{consumer: Name, shard: string, topic: string, tenant: Name | null, lag: Integer}} Consumer */
 /**
- * @typedef {{id: Integer, partition: Name, offset: Integer, reason: Name, rejected: number, key: Name | null, value: Name | null,
- *   size: number}} Letter
+ * @typedef {{id: Integer, partition: Name, offset: Integer, reason: Name, rejected: number, key: Name | null,
+ *   value: Name | null, size: number}} Letter
  */
 
 const LETTERS_SHOWN = 10;
@@ -84,7 +85,7 @@ function consumerList(visit) {
     visit,
     "consumers",
     signal => ask("consumers", {search, skip, count: PAGE_ROWS + 1}, signal),
-    /** @param {Gaps & {consumers: Part<{consumer: Name, shard: string, topic: string, tenant: Name | null, lag: Integer}[]>}} answer */
+    /** @param {Gaps & {consumers: Part<Consumer[]>}} answer */
     answer => [
       ...gaps(answer),
       ...listed(answer.consumers, {what: "consumers", search, start: skip}, rows => [

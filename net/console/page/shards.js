@@ -9,7 +9,8 @@ import {card, cell, head, listed, note, pill, table} from "./widgets.js";
 /**
  * @typedef {Record<string, string>} Fields
  * @typedef {{address: string, info?: Fields & {shard_move?: Fields}, error?: string}} Peer
- * @typedef {{name: string, has_catalog: boolean, drained: boolean, slots: number, ranges: number[][], nodes: Peer[]}} Shard
+ * @typedef {{name: string, has_catalog: boolean, drained: boolean, slots: number, ranges: number[][],
+ *   nodes: Peer[]}} Shard
  * @typedef {{shards: import("./api.js").Part<Shard[]>}} Survey
  * @typedef {{fields: Fields, remote: boolean, address: string}} Line What a leader says of one follower.
  */

@@ -26,10 +26,12 @@ import {
 /** @import {Part} from "./api.js" */
 /** @import {Name} from "./names.js" */
 /**
- * @typedef {{kind: Name, ref: Name, level: string, state: string, reason: Name | null} & Record<"start" | "due" | "ended", number | null>} Todo
+ * @typedef {{kind: Name, ref: Name, level: string, state: string, reason: Name | null}
+ *   & Record<"start" | "due" | "ended", number | null>} Todo
  * @typedef {{effect: string, blocks: string[] | null, todo: Todo}} Explained
  * @typedef {{total: number, blocking: number, todos: Explained[]}} Todos
- * @typedef {{id: number | string, stage: number, status: string, coupon: Name, order: Name | null, expires: number | null}} Grant
+ * @typedef {{id: number | string, stage: number, status: string, coupon: Name, order: Name | null,
+ *   expires: number | null}} Grant
  */
 
 /** @type {Record<string, [string, string?]>} */
