@@ -197,10 +197,10 @@ def test_a_coupon_shows_the_status_that_a_claim_would_get(page, site):
     page.has("[data-status]", ["8 left", "ended", "sold out", "9 left", "8 left", "paused", "given only"])
 
 
-@pytest.mark.parametrize("view, names, most, define", [
+@pytest.mark.parametrize("view, names, most, define", first_is_quick(
     ("coupons", "#coupons td .name", 25, "COUPON.DEFINE {} STOCK 1 AMOUNT 1"),
     ("boards", "#boards h3", 12, "BOARD.DEFINE {}"),
-    ("todos", "#kinds td:first-child", 25, "TODO.DEFINE {}")])
+    ("todos", "#kinds td:first-child", 25, "TODO.DEFINE {}")))
 def test_a_search_matches_any_part_in_any_case_and_says_when_it_cannot(page, site, view, names, most, define):
     wanted = [f"z-Été-{n:02}" for n in range(most + 2)]
     site.do(*map(define.format, [*wanted, *(f"a{n}" for n in range(10100 if view == "coupons" else 30)), "zz"]))
@@ -216,7 +216,7 @@ def test_a_search_matches_any_part_in_any_case_and_says_when_it_cannot(page, sit
         assert page.texts(names) == []
 
 
-@pytest.mark.parametrize("width", [1360, 390])
+@pytest.mark.parametrize("width", first_is_quick(390, 1360))
 def test_names_are_whole_and_a_selection_outlasts_updates(page, site, width):
     site.do("BOARD.DEFINE couriers", f"BOARD.RECORD couriers {LONG} METRICS score 1",
             f"COUPON.DEFINE {LONG} STOCK 9 AMOUNT 1")
