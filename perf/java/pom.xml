@@ -9,5 +9,10 @@
       <artifactId>jmh-generator-annprocess</artifactId>
       <version>1.37</version>
     </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-nop</artifactId>
+      <version>1.7.36</version>
+    </dependency>
   </dependencies>
 </project>
