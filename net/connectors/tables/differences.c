@@ -60,7 +60,8 @@ static bool should_be_served(const struct table *table, const hotshelf_value *ro
     return !table_is_followed(table) || row[table->shared - 1].type == HOTSHELF_NULL;
 }
 
-static bool is_later(const struct table *table, const hotshelf_value *row, struct later_changes later)
+static bool is_later(const struct table *table, const hotshelf_value *row,
+                     struct later_changes later)
 {
     int64_t change_id = table_is_followed(table) ? typed_integer(&row[table->shared]) : 0;
     return change_id > later.after && change_id <= later.through &&
@@ -68,7 +69,8 @@ static bool is_later(const struct table *table, const hotshelf_value *row, struc
 }
 
 void differences_find(struct differences *differences, const struct table *table,
-const struct row_list *served, const struct row_list *mirrored, struct later_changes later)
+                      const struct row_list *served, const struct row_list *mirrored,
+                      struct later_changes later)
 {
     g_autoptr(GHashTable) unmatched = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < served->count; i++)
