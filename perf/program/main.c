@@ -241,10 +241,8 @@ static struct settings read_settings(int argc, char **argv, const char **report_
         exit(cli_error(CLI_UNUSABLE, "--host, --tls and --tenant go with --port"));
     if (settings.running.port || settings.shards)
         settings.peer_count = 0; /* it could not be given the same conditions */
-    if (settings.running.port) {
-        settings.shards = keyed_count_running_shards(&settings);
+    if (settings.running.port)
         snprintf(settings.tag, sizeof settings.tag, "bench-%08x:", g_random_int());
-    }
     return settings;
 }
 
@@ -283,6 +281,11 @@ int main(int argc, char **argv)
     if (settings.against)
         return paired_bench(&settings, argv + optind, report_path);
     bool chosen[COUNT_OF(suites)] = {0};
+    if (settings.running.port) {
+        for (int word = optind; word < argc; word++) /* before anything connects */
+            choose(&settings, argv[word], (bool[COUNT_OF(suites)]){0});
+        settings.shards = keyed_count_running_shards(&settings);
+    }
     for (int word = optind; word < MAX(argc, optind + 1); word++)
         choose(&settings, argv[word], chosen);
     struct report report;
