@@ -7,7 +7,8 @@ from servers import BUILD, PROJECT
 
 INSTRUMENTED = BUILD / "instrumented"
 PRODUCT = tuple(f"{PROJECT}/{top}/" for top in ("shm", "engine", "net"))
-UNTRAINED = tuple(f"{PROJECT}/net/connectors/{name}/" for name in ("kafka", "mapping", "database", "tables", "sql"))
+UNTRAINED = (f"{PROJECT}/net/bindings/",
+             *(f"{PROJECT}/net/connectors/{name}/" for name in ("kafka", "mapping", "database", "tables", "sql")))
 HAS_PROFILE = "HOTSHELF_PGO:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 pytestmark = [pytest.mark.heavy, pytest.mark.skipif(not HAS_PROFILE, reason="this build has no profile")]
 
