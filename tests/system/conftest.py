@@ -19,6 +19,11 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "thorough: run by ./dev test-all, but not by ./dev test")
 
 
+def pytest_collection_modifyitems(items):
+    """The crash simulator takes longest, so it goes first, or it would end alone with a core idle."""
+    items.sort(key=lambda item: not (item.path.name == "test_simulation.py" and item.get_closest_marker("heavy")))
+
+
 @pytest.fixture
 def directory():
     with tempfile.TemporaryDirectory(prefix="hotshelf-test-") as path:
