@@ -172,10 +172,13 @@ def test_events_acknowledges_on_every_shard_and_drain_says_what_is_unread(direct
         shards.add("c").await_maps()
         shards.move(0, SLOTS - 1, "a", "c")
         add(*range(61, 100))
+        assert consume() == list(range(61, 100))
+        assert shards["c"]("EVENTS.FORGET", "todo", "push") == 1
+        add(*range(100, 140))
         gap = refused("events", "todo", *at(a), "--as", "push", "--exec", "cat")
         assert "GAP" in gap and "on shard c" in gap
         resumed = subprocess.check_output(gap.splitlines()[-1], shell=True, text=True, timeout=60)
-        assert json.loads(resumed.splitlines()[-1])["record"]["ref"] == "99"
+        assert json.loads(resumed.splitlines()[-1])["record"]["ref"] == "139"
         assert "own ids" in refused("events", "todo", *at(a), "--after", 5)
 
 
