@@ -426,6 +426,7 @@ def test_a_running_connector_follows_its_server_into_a_cluster(cluster, db, dire
         eventually(lambda: connector.metric("changes_total"))
         node.stop()
         shards.each["a"] = Shard("a", [node.start(*as_shard)])
+        shards["a"].leader()  # or b could found the cluster
         move_high(shards.add("b"), "a", "b")
         accepted([shards["b"]("TODO.ADD", user, "fine", "F")])
         eventually(lambda: db("SELECT user_id, shard FROM hotshelf_todos") == [(user, 1)])
