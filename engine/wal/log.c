@@ -47,7 +47,9 @@ static void measure_disk(struct log *log)
 void log_watch_disk(struct log *log, int64_t steady_ms)
 {
     update_space(log); /* not as a write ends, which may be in the middle of a request */
-    if (steady_ms < log->measure_ms)
+    /* Room may have been made since the last measure, so no write is refused by an old one. */
+    bool seems_full = log->space.is_full && log->stall == LOG_FLOWING;
+    if (steady_ms < log->measure_ms && !seems_full)
         return;
     log->measure_ms = steady_ms + (log->stall == LOG_FLOWING ? MEASURE_EVERY_MS : RETRY_EVERY_MS);
     measure_disk(log);

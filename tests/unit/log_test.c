@@ -114,3 +114,24 @@ Test(log, damage_to_any_batch_but_the_last_is_refused_with_its_place)
     }
     disk_destroy(&disk);
 }
+
+Test(log, a_disk_that_has_just_got_room_is_not_taken_for_full)
+{
+    struct random random = RANDOM_FOR_THIS_TEST();
+    struct disk disk;
+    disk_init(&disk, &random);
+    struct log log;
+    struct recovery recovery;
+    reopen(&disk, &log, &recovery);
+    while (disk.job_count > 0)
+        disk_finish_job(&disk);
+    int64_t now_ms = 1000;
+    disk.capacity = disk_used_bytes(&disk);
+    log_watch_disk(&log, now_ms);
+    cr_assert(log.space.is_full);
+    disk.capacity += 64 * MIB;
+    log_watch_disk(&log, now_ms);
+    cr_assert_not(log.space.is_full);
+    log_close(&log);
+    disk_destroy(&disk);
+}
