@@ -51,12 +51,12 @@ struct sharded_form {
     bool is_of_all_slots; /* each of its keys has a part in every slot, which moves with that */
     /* Gives the indexes that have its keys, and returns how many. */
     size_t (*key_indexes)(const struct state *state, const struct index **indexes);
-    /* Marks what one of its facts is about to change. */
+    /* Optional. Marks what one of its facts is about to change. */
     void (*note)(struct state *state, struct outflow *outflow, const struct fact_type *type,
                  const void *fact);
     /* Puts the records that make the target's copy of an item the same as this one. */
     enum item_outcome (*put_item)(struct call *call, struct move_item *item, struct message *page);
-    /* Removes a key, with no event. After removing just a part of it, it returns TRYAGAIN. */
+    /* Optional. Removes a key, with no event, or just a part of it, and then returns TRYAGAIN. */
     hotshelf_status (*drop_key)(struct call *call, struct bytes key);
 };
 

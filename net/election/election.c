@@ -6,12 +6,12 @@
 #include "net/election/registry.h"
 #include "net/io/time.h"
 #include "net/tls/channel.h"
+#include "shm/base/thread.h"
 
 #include <errno.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -297,14 +297,9 @@ static bool is_cluster_name(const char *name)
 
 static int start_thread(struct election *election)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    int error = pthread_create(&election->thread, NULL, run, election);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = thread_start(&election->thread, run, election);
     election->has_thread = !error;
-    return -error;
+    return error;
 }
 
 int election_start(struct election **result, const char *urls, struct etcd_login *login,

@@ -2,9 +2,10 @@
 #include "net/client/handle.h"
 #include "net/node/node.h"
 
+#include "shm/base/thread.h"
+
 #include <errno.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -33,19 +34,6 @@ static void *serve(void *argument)
         node_close(&node);
     }
     return NULL;
-}
-
-static int spawn(struct embedded *embedded)
-{
-    sigset_t all;
-    sigfillset(&all); /* the host's handlers are not for this thread */
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    int error = pthread_attr_setsigmask_np(&attributes, &all);
-    if (!error)
-        error = pthread_create(&embedded->thread, &attributes, serve, embedded);
-    pthread_attr_destroy(&attributes);
-    return -error;
 }
 
 static void release(struct embedded *embedded)
@@ -96,7 +84,7 @@ static int start(struct own_server **result, const char *dir, const hotshelf_opt
     embedded->pid = getpid();
     sem_init(&embedded->opened, 0, 0);
     embedded->stop_fd = eventfd(0, EFD_CLOEXEC);
-    int error = embedded->stop_fd < 0 ? -errno : spawn(embedded);
+    int error = embedded->stop_fd < 0 ? -errno : thread_start(&embedded->thread, serve, embedded);
     if (error) {
         release(embedded);
         return fail_errno(failure, error, "cannot start the engine's thread");

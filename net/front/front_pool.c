@@ -4,9 +4,9 @@
 #include "net/front/front.h"
 #include "net/front/front_state.h"
 #include "net/tls/channel.h"
+#include "shm/base/thread.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -132,14 +132,9 @@ static int open_doorbell(struct doorbell *doorbell)
     return doorbell->fd < 0 ? -errno : 0;
 }
 
-/* With every signal blocked, since the process takes those through descriptors. */
 static int start_thread(struct front_end *end, size_t number)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = -pthread_create(&end->thread, NULL, front_run, &end->front);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = thread_start(&end->thread, front_run, &end->front);
     char name[16];
     snprintf(name, sizeof name, "front-%u", (uint8_t)number);
     if (!error)

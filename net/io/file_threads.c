@@ -1,9 +1,9 @@
 #include "net/io/file_threads.h"
 
 #include "engine/wal/directory.h"
+#include "shm/base/thread.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -23,18 +23,11 @@ static void *work(void *argument)
 
 static int spawn(struct file_thread *thread)
 {
-    sigset_t all;
-    sigfillset(&all); /* a signal taken here would never reach the server's signalfd */
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
     sem_init(&thread->start, 0, 0);
-    int error = pthread_attr_setsigmask_np(&attributes, &all);
-    if (!error)
-        error = pthread_create(&thread->thread, &attributes, work, thread);
+    int error = thread_start(&thread->thread, work, thread);
     if (error)
         sem_destroy(&thread->start);
-    pthread_attr_destroy(&attributes);
-    return -error;
+    return error;
 }
 
 int file_threads_open(struct file_threads *threads, size_t count)

@@ -4,8 +4,7 @@
 #include "net/sharding/forwarder.h"
 #include "net/sharding/map_keeper.h"
 #include "net/sharding/region_keeper.h"
-
-#include <signal.h>
+#include "shm/base/thread.h"
 
 #define FORWARDERS 3
 
@@ -42,20 +41,15 @@ static void *run(void *context)
 
 static int start_threads(struct shard_agent *agent, const struct node_options *options)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
     int error = 0;
     while (!error && agent->started < (agent->mailbox.is_remote ? 1 : THREADS)) {
         struct agent_thread *thread = &agent->threads[agent->started];
         thread->agent = agent;
         peers_init(&thread->peers, options);
-        error = pthread_create(&thread->id, NULL, run, thread);
+        error = thread_start(&thread->id, run, thread);
         agent->started += !error;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return -error;
+    return error;
 }
 
 int shard_agent_start(struct shard_agent **result, struct node_options *options, const char *urls,

@@ -1,12 +1,12 @@
 #include "net/toolkit/notice_log.h"
 
 #include "shm/base/bytes.h"
+#include "shm/base/thread.h"
 
 #include <errno.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <signal.h>
 #include <unistd.h>
 
 #define BACKLOG_MAX (4 * MIB)
@@ -59,13 +59,8 @@ static void *write_backlog(void *unused)
 
 static bool start_thread(void)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    bool has_started = pthread_create(&thread, NULL, write_backlog, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return has_started && pthread_detach(thread) == 0;
+    return thread_start(&thread, write_backlog, NULL) == 0 && pthread_detach(thread) == 0;
 }
 
 void notice_log_add(const char *line)

@@ -1,4 +1,4 @@
-# Bytes, buffers, error reports, and what a process hands over to its successor.
+# Bytes, buffers, error reports, threads, and what a process hands over to its successor.
 hotshelf_folder(
-    SOURCES buffer.c failure.c handover.c search.c
+    SOURCES buffer.c failure.c handover.c search.c thread.c
     LINKS Threads::Threads)

@@ -1,10 +1,11 @@
 #include "shm/segment/extents.h"
 
+#include "shm/base/thread.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mman.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -78,16 +79,6 @@ static void *keep_ahead(void *argument)
 }
 
 /* Signals are for the host's own threads. Without the thread, the writer does all the backing. */
-static void start_thread(struct extents *extents)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    extents->started = pthread_create(&extents->thread, NULL, keep_ahead, extents) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
 struct extents *extents_create(int fd, uint8_t *base, size_t chunks_end, size_t undo_offset,
                                size_t undo_size)
 {
@@ -132,7 +123,7 @@ int extents_back(struct extents *extents, size_t offset)
         region->wanted = MIN(end + MIN(ahead, AHEAD_MAX), region->end);
     }
     if (region->backed < region->wanted && !extents->started)
-        start_thread(extents);
+        extents->started = thread_start(&extents->thread, keep_ahead, extents) == 0;
     pthread_cond_broadcast(&extents->changed);
     pthread_mutex_unlock(&extents->lock);
     return error;

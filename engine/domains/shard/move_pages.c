@@ -7,8 +7,9 @@
 static void note_fact(struct state *state, const struct fact_type *type, const void *fact)
 {
     struct transfer *transfer = state->sharding->transfer;
-    if (transfer->forms[type->code])
-        transfer->forms[type->code]->note(state, &transfer->outflow, type, fact);
+    const struct sharded_form *form = transfer->forms[type->code];
+    if (form && form->note)
+        form->note(state, &transfer->outflow, type, fact);
 }
 
 struct transfer *transfer_begin(struct writer *writer, const struct move *move)

@@ -202,9 +202,10 @@ static int64_t deletion_due_ms(struct writer *writer)
 static hotshelf_status drop_key(struct call *call, size_t domain, struct bytes key, void *context)
 {
     (void)context;
-    if (!sharded_form_of(domain)->is_of_all_slots && shard_serves_key(call->view, call->root, key))
+    const struct sharded_form *form = sharded_form_of(domain);
+    if (!form->is_of_all_slots && shard_serves_key(call->view, call->root, key))
         return HOTSHELF_OK; /* after SHARD.SETTLE, the range has slots that stay */
-    return sharded_form_of(domain)->drop_key(call, key);
+    return form->drop_key ? form->drop_key(call, key) : HOTSHELF_OK;
 }
 
 static hotshelf_status delete_some(struct call *call, struct budget *budget)

@@ -21,13 +21,6 @@ static size_t key_indexes(const struct state *state, const struct index **indexe
     return 1;
 }
 
-/* A consumer that begins during the move finds the target in the map. */
-static void note(struct state *state, struct outflow *outflow, const struct fact_type *type,
-                 const void *fact)
-{
-    (void)state, (void)outflow, (void)type, (void)fact;
-}
-
 /* A shared consumer that tenants have inherited lives on in theirs. Mirrors have their own way. */
 static enum item_outcome put_list(struct call *call, struct move_item *item, struct message *page)
 {
@@ -67,18 +60,14 @@ static hotshelf_status take_arrived(struct call *call, const void *record)
     return writer_emit(call, HEAP_CONSUMER, &consumer_moved, &fact);
 }
 
-/* The source's consumers stay. */
-static hotshelf_status keep_list(struct call *call, struct bytes key)
-{
-    (void)call, (void)key;
-    return HOTSHELF_OK;
-}
-
 static const struct record_handler handlers[] = {
     {MESSAGE_PAGE, &consumer_arrived, take_arrived, .is_of_all_slots = true},
 };
 
+/* The source's consumers stay, and one that begins during the move finds the target in the map. */
 const struct sharded_form events_sharded_form = {
-    HANDLERS(handlers), .is_of_all_slots = true, .key_indexes = key_indexes,
-    .note = note,       .put_item = put_list,    .drop_key = keep_list,
+    HANDLERS(handlers),
+    .is_of_all_slots = true,
+    .key_indexes = key_indexes,
+    .put_item = put_list,
 };
