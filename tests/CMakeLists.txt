@@ -18,7 +18,8 @@ target_link_libraries(unit-tests PRIVATE hotshelf_net PkgConfig::CRITERION)
 
 add_executable(process-tests
     support/servers.c process/helpers_test.c process/library_test.c process/scope_test.c
-    process/defrag_test.c process/snapshot_test.c)
+    process/defrag_test.c process/read_many_test.c process/snapshot_test.c
+    process/typed_calls_test.c)
 target_link_libraries(process-tests PRIVATE hotshelf PkgConfig::CRITERION Threads::Threads)
 target_compile_definitions(process-tests PRIVATE HOTSHELF_PROGRAM="$<TARGET_FILE:hotshelf_program>")
 add_dependencies(process-tests hotshelf_program)

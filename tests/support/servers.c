@@ -129,3 +129,26 @@ bool is_text(hotshelf_bytes bytes, const char *text)
 {
     return bytes.data && bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
 }
+
+hotshelf *open_way(enum way way, struct test_server *server)
+{
+    *server = server_prepare("256M", "disk");
+    if (way != EMBEDDED) {
+        server_start(server);
+        return way == CONNECTED ? server_connect(server) : server_attach(server);
+    }
+    hotshelf *handle;
+    cr_assert_eq(hotshelf_open(&handle, server->dir, NULL), 0, "%s", hotshelf_message(handle));
+    return handle;
+}
+
+void on_each_way(void (*check)(hotshelf *handle))
+{
+    for (enum way way = 0; way < WAYS; way++) {
+        struct test_server server;
+        hotshelf *handle = open_way(way, &server);
+        check(handle);
+        hotshelf_close(handle);
+        server_remove(&server);
+    }
+}

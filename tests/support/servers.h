@@ -27,6 +27,12 @@ void server_remove(struct test_server *server);
 hotshelf *server_connect(const struct test_server *server);
 hotshelf *server_attach(const struct test_server *server);
 
+enum way { CONNECTED, ATTACHED, EMBEDDED, WAYS };
+
+/* Prepares `*server`, and starts it unless the handle is to embed one. */
+hotshelf *open_way(enum way way, struct test_server *server);
+void on_each_way(void (*check)(hotshelf *handle));
+
 /* Each takes a command as words with spaces between. */
 __attribute__((format(printf, 2, 3))) int send_line(hotshelf *handle, const char *format, ...);
 __attribute__((format(printf, 2, 3))) const hotshelf_value *expect_ok(hotshelf *handle,

@@ -52,8 +52,8 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     add_shard_mutant(without-freezing engine/core/shard.c
         "(move->stage == MOVE_FROZEN && writes)" "(move->stage == MOVE_NONE && writes && move->id)")
     add_shard_mutant(without-deletion engine/domains/shard/move_target.c
-        "return sharded_form_of(domain)->drop_key(call, key);"
-        "return domain == DOMAIN_ZSET ? HOTSHELF_OK : sharded_form_of(domain)->drop_key(call, key);")
+        "return form->drop_key ?"
+        "return form->drop_key && domain != DOMAIN_ZSET ?")
     add_shard_mutant(without-saved-moves engine/domains/shard/shard_storage.c
         "if (tables->ended_moves[source])" "if (tables->ended_moves[source] < 0)")
     add_shard_mutant(with-second-decision net/sharding/map_edits.c
