@@ -1,20 +1,18 @@
 """One user with very many todos: the answers, and what the work costs."""
 import collections
-import re
-import shutil
 import subprocess
 
 import pytest
 from binary_client import Refusal
 from clients import accepted
+from counting import CountedServer, counted, instructions, needs_valgrind
 from marks import first_is_quick
 from nodes import expect_same_data, word_of
-from servers import PROGRAM, Server, hotshelf
+from servers import PROGRAM, hotshelf
 from test_todo_model import KINDS, Traffic, words_of
 from todo_model import Todos
 
 pytestmark = pytest.mark.heavy
-needs_valgrind = pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind, which counts the work, is missing")
 LONG = 128  # todos, from which a list gets an index
 HOUR = 3_600_000
 
@@ -67,19 +65,6 @@ def test_a_long_list_agrees_with_the_model_through_rollbacks_and_restarts_and_on
     expect_same_data(leader, follower)
 
 
-def callgrind(output):
-    return ["valgrind", "--quiet", "--tool=callgrind", f"--callgrind-out-file={output}"]
-
-
-def instructions(output):
-    return int(re.search(r"^summary: (\d+)", output.read_text(), re.M)[1])
-
-
-class CountedServer(Server):
-    def command(self):
-        return [*callgrind(self.dir.with_suffix(".count")), *super().command()]
-
-
 def count_work(start, name, commands, before_stop=lambda server: None):
     server = start("--clock", "manual", "--memory", "64M", "--io", "epoll", kind=CountedServer, name=name)
     client = server.binary()
@@ -105,7 +90,7 @@ def test_four_times_the_todos_cost_four_times_the_work_to_fill_expire_and_replay
                     *[("TODO.ADD", "u", "k", f"r{i}", "DUE", HOUR + i * 7919 % spread_ms) for i in range(count // 2)],
                     ("CLOCK.SET", 3 * HOUR)]
         served = count_work(start, f"data{count}", commands, keep_log)
-        subprocess.run([*callgrind(replay), PROGRAM, "check", "--dir", log], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([*counted(replay), PROGRAM, "check", "--dir", log], check=True, stdout=subprocess.DEVNULL)
         return served, instructions(replay)
 
     assert max(large / small for small, large in zip(work(1000), work(4000))) < 5

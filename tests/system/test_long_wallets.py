@@ -1,21 +1,19 @@
 """One user's wallet with very many grants: the answers, what the work costs, and the limits on large reads."""
 import collections
-import re
-import shutil
 import subprocess
 
 import pytest
 from binary_client import Refusal
 from clients import accepted, plain
+from counting import CountedServer, counted, instructions, needs_valgrind
 from coupon_model import Coupons, shares_of
 from marks import first_is_quick
 from nodes import expect_same_data, word_of
-from servers import PROGRAM, Server, hotshelf
+from servers import PROGRAM, hotshelf
 from test_coupon_limits import define, give, names, scope
 from test_coupon_model import HOUR, words_of
 
 pytestmark = pytest.mark.heavy
-needs_valgrind = pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind, which counts the work, is missing")
 LONG = 256  # entries, from which a wallet gets an index
 
 
@@ -129,19 +127,6 @@ def test_a_full_wallet_has_room_again_when_grants_leave_or_change_owner(start):
     assert [row["status"] for row in client("COUPON.PAGE", "s", "u")] == ["TOO_LARGE", "ok"] * 2
     accepted(client.pipeline([("COUPON.USE", "u", "o", "GRANTS", 6, 7), ("CLOCK.SET", 2)]))
     assert outcomes("c", 3) == ["ok", "ok", "TOO_LARGE"]
-
-
-def counted(output):
-    return ["valgrind", "--quiet", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={output}"]
-
-
-def instructions(output):
-    return int(re.search(r"^summary: (\d+)", output.read_text(), re.M)[1])
-
-
-class CountedServer(Server):
-    def command(self):
-        return [*counted(self.dir.with_suffix(".count")), *super().command()]
 
 
 def lasting(name, *options):
