@@ -11,7 +11,7 @@ static const struct right rights[] = {
     {"board:write", RIGHT_WRITE(DOMAIN_BOARD), RIGHT_READ(DOMAIN_BOARD), "all board commands"},
     {"zset:read", RIGHT_READ(DOMAIN_ZSET), 0, "the sorted-set and key commands that read"},
     {"zset:write", RIGHT_WRITE(DOMAIN_ZSET), RIGHT_READ(DOMAIN_ZSET),
-     "all sorted-set and key commands"},
+     "all sorted-set and key commands but FLUSHDB and FLUSHALL"},
     {"coupon:read", RIGHT_READ(DOMAIN_COUPON), 0,
      "reading the tenant's own coupons and their grants"},
     {"coupon:write", RIGHT_WRITE(DOMAIN_COUPON), RIGHT_READ(DOMAIN_COUPON),
