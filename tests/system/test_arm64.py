@@ -53,13 +53,15 @@ def test_rings_carry_a_stream_with_cache_lines_of_128_bytes(directory):
     run("qemu-aarch64", directory / "rings")
 
 
-def test_every_source_of_the_product_compiles_without_a_warning():
+def test_every_source_of_the_product_compiles_without_a_warning(directory):
     """For other libraries this machine's headers serve, since both processors have 64-bit words."""
-    own = ["-idirafter", "/usr/include", "-idirafter", f"/usr/include/{run('cc', '-dumpmachine').strip()}"]
+    native = directory / "aarch64-linux-gnu"  # under which name Python's headers look for their settings
+    native.symlink_to(f"/usr/include/{run('cc', '-dumpmachine').strip()}")
+    own = ["-idirafter", "/usr/include", "-idirafter", native, "-idirafter", directory]
     entries = [entry for entry in json.loads((BUILD / "compile_commands.json").read_text())
                if entry["file"].startswith(tuple(f"{PROJECT}/{top}/" for top in ("shm", "engine", "net", "perf")))]
     assert len(entries) > 200
     for entry in entries:
         words = shlex.split(entry["command"].partition(" -o ")[0])[1:]
-        flags = [word for word in words if not word.startswith("-fprofile-")]
+        flags = [word for word in words if not word.startswith(("-fprofile-", "-mstringop-"))]  # x86's
         run(*COMPILER, *flags, *own, "-fsyntax-only", entry["file"])

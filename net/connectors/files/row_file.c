@@ -78,7 +78,8 @@ static void run_query(struct row_file *file)
     bool has_ended_well = waitpid(child, &status, 0) == child && status == 0;
     file->is_unreachable = WIFEXITED(status) && WEXITSTATUS(status) == CLI_UNUSABLE;
     if (problem || !has_ended_well)
-        row_file_fault(file, ROW_FILE_NO_COLUMN, "%s", problem ? problem : "it has failed");
+        row_file_fault(file, ROW_FILE_NO_COLUMN, "%s",
+                       problem ? problem : "it did not run to its end");
 }
 
 static void read_contents(struct row_file *file)
