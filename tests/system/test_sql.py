@@ -467,12 +467,12 @@ def test_import_takes_a_query_under_the_rules_of_a_file(host, db, server):
     fails_late = {"sqlite": "abs(-9223372036854775806 - orders / 2 - 1)", "postgresql": "1 / (orders - 2)",
                   "mariadb": "(SELECT 1 UNION SELECT 2 FROM DUAL WHERE orders = 2)"}[host.dialect]
     for query, cause in {
-            f"SELECT id AS member, {fails_late} AS orders FROM riders": "it has failed",
+            f"SELECT id AS member, {fails_late} AS orders FROM riders": "did not run",
             "SELECT id AS member, 'many' AS orders FROM riders":
                 "the query, row 1, column orders: 'many' is not a number",
             "SELECT id AS member, orders FROM riders WHERE orders < 0": "no rows",
-            "SELECT id AS member, orders FROM nowhere": "nowhere", "DELETE FROM riders": "it has failed",
-            "SELECT id AS member, orders FROM riders; DELETE FROM riders": "it has failed", "": "nothing"}.items():
+            "SELECT id AS member, orders FROM nowhere": "nowhere", "DELETE FROM riders": "did not run",
+            "SELECT id AS member, orders FROM riders; DELETE FROM riders": "did not run", "": "nothing"}.items():
         assert cause in load("board", "b", "--replace", query=query, status=1), query
     assert top() == loaded and db.one("SELECT count(*) FROM riders") == 2
 
