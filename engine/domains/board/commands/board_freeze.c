@@ -51,7 +51,8 @@ static hotshelf_status pin_rows(struct call *call, const struct selection *selec
                       count, FROZEN_ROWS_MAX);
     struct metric_names names;
     struct freeze_changed fact = {board_name(board), .frozen = true,
-                                  .metrics = schema_names(call->view, &board->schema, &names)};
+                                  .metrics = schema_names(call->view, &board->schema, &names),
+                                  .period = period, .unit = board->unit};
     hotshelf_status status = writer_emit(call, HEAP_GROW, &freeze_changed, &fact);
     struct member_ref member;
     member_find_period(&member, call->view, board, period);

@@ -193,11 +193,12 @@ static void reply_frozen(struct call *call, const struct board *board)
     struct frozen copy;
     const struct frozen *frozen = view_fetch(call->view, board->frozen, sizeof copy, &copy);
     bool is_whole = frozen->period != FROZEN_ROWS;
+    int64_t period = is_whole ? frozen->period : frozen->rows_period;
     reply_map(call->reply, 3);
     reply_field_integer(call->reply, "whole", is_whole);
     reply_field_word(call->reply, "period",
-                     is_whole && frozen->unit != PERIOD_NONE
-                         ? calendar_label(frozen->unit, frozen->period).text
+                     period != UNSET && frozen->unit != PERIOD_NONE
+                         ? calendar_label(frozen->unit, period).text
                          : NULL);
     reply_field_integer(call->reply, "members", frozen->standings.ranking.order.count);
 }

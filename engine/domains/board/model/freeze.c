@@ -57,9 +57,12 @@ static bool apply_changed(struct state *state, const void *data)
         return true;
     }
     struct frozen *frozen = pin_afresh(heap, board, fact->metrics);
-    if (frozen)
-        standings_init(&frozen->standings, TREE_TIES_BY_NUMBER, frozen->schema.metric_count + 1U);
-    return frozen != NULL;
+    if (!frozen)
+        return false;
+    frozen->rows_period = fact->period;
+    frozen->unit = fact->unit == UNSET ? PERIOD_NONE : (uint8_t)fact->unit;
+    standings_init(&frozen->standings, TREE_TIES_BY_NUMBER, frozen->schema.metric_count + 1U);
+    return true;
 }
 
 static const struct fact_field changed_fields[] = {
@@ -67,6 +70,8 @@ static const struct fact_field changed_fields[] = {
     FACT_NUMBER(struct freeze_changed, frozen, 0, 1),
     FACT_OPTIONAL_NAME(struct freeze_changed, member),
     FACT_TEXT(struct freeze_changed, metrics),
+    FACT_OPTIONAL(struct freeze_changed, period, PERIOD_STAGED + 1, PERIOD_MAX),
+    FACT_OPTIONAL(struct freeze_changed, unit, 0, PERIOD_NONE),
 };
 
 const struct fact_type freeze_changed = {

@@ -15,11 +15,12 @@ struct frozen {
     struct standings standings;
     struct schema schema; /* without metrics, for rows that release 0.1.0 pinned */
     int64_t period;       /* UNSET for top rows */
+    int64_t rows_period;  /* that top rows came from; UNSET for those that release 0.1.0 pinned */
     uint8_t order, ties, scale, unit;
     bool is_nullable;
 };
 
-_Static_assert(sizeof(struct frozen) == 112, "shared layout");
+_Static_assert(sizeof(struct frozen) == 120, "shared layout");
 
 bool frozen_has(struct view *view, const struct board *board, struct bytes member);
 
@@ -32,6 +33,7 @@ struct freeze_changed {
     int64_t frozen;
     struct bytes member;
     struct bytes metrics; /* the names of those that the rows will have */
+    int64_t period, unit; /* that the rows come from */
 };
 
 struct frozen_row_added {

@@ -113,8 +113,8 @@ static void put_frozen(const struct sending *sending)
         message_put(sending->page, &frozen_arrived, &fact);
         return;
     }
-    message_put(sending->page, &freeze_changed,
-                &(struct freeze_changed){fact.board, true, .metrics = fact.metrics});
+    struct freeze_changed rows = frozen_describe_rows(view, sending->board, &names);
+    message_put(sending->page, &freeze_changed, &rows);
     const struct frozen *frozen = view_peek(view, sending->board->frozen);
     struct tree_entry entry;
     for (uint32_t rank = 0; tree_range(view, &frozen->standings.ranking.order, rank, 1, &entry);

@@ -396,15 +396,15 @@ static const struct fact_type saved_frozen = {
 static void save_frozen(struct saver *saver, shm_ref ref, shm_ref board_at)
 {
     const struct frozen *frozen = saver_peek(saver, ref);
+    const struct board *board = saver_peek(saver, board_at);
     struct metric_names names;
-    struct period_frozen record =
-        frozen_describe(&saver->view, saver_peek(saver, board_at), &names);
     if (frozen->period == UNSET) {
-        saver_put(saver, &freeze_changed,
-                  &(struct freeze_changed){record.board, true, .metrics = record.metrics});
+        struct freeze_changed rows = frozen_describe_rows(&saver->view, board, &names);
+        saver_put(saver, &freeze_changed, &rows);
         saver_tree(saver, &frozen->standings.ranking.order, save_frozen_row, board_at);
         return;
     }
+    struct period_frozen record = frozen_describe(&saver->view, board, &names);
     saver_put(saver, &saved_frozen, &record);
     save_standings(saver, &frozen->standings, ref, board_at, frozen->period, ROLE_FROZEN);
 }

@@ -29,6 +29,15 @@ struct period_frozen frozen_describe(struct view *view, const struct board *boar
         frozen->ties,      frozen->scale, frozen->unit,   frozen->is_nullable};
 }
 
+struct freeze_changed frozen_describe_rows(struct view *view, const struct board *board,
+                                           struct metric_names *names)
+{
+    const struct frozen *frozen = view_peek(view, board->frozen);
+    return (struct freeze_changed){board_name(board), .frozen = true,
+                                   .metrics = frozen_describe(view, board, names).metrics,
+                                   .period = frozen->rows_period, .unit = frozen->unit};
+}
+
 struct staging_begun staging_describe(struct view *view, const struct board *board)
 {
     const struct staging *staging = staging_of(view, board);

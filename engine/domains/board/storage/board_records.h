@@ -9,9 +9,12 @@
 struct board_defined board_describe(struct view *view, const struct board *board,
                                     struct metric_names *names);
 
-/* For a board that has one. Of top rows, only `board` and `metrics` count. */
+/* For a board that has one. If its `period` is UNSET, it has top rows, which the second begins. */
 struct period_frozen frozen_describe(struct view *view, const struct board *board,
                                      struct metric_names *names);
+struct freeze_changed frozen_describe_rows(struct view *view, const struct board *board,
+                                           struct metric_names *names);
+
 struct staging_begun staging_describe(struct view *view, const struct board *board);
 struct staging_advanced staging_describe_progress(struct view *view, const struct board *board);
 
