@@ -235,6 +235,10 @@ def test_coupons_agree_with_a_plain_model(start, rng, coupons, users):
         reply = plain(rng.choice(clients)(*words_of(*command)))
         expect_exact_money(command, reply)
         assert (reply.word if isinstance(reply, Refusal) else reply) == model.run(*command), (step, command)
+        if command[0] == "COUPON.PAGE":
+            assert {row["coupon"]: row["status"] for row in rng.choice(clients)("COUPON.STATUSES")} == {
+                name: "NOPERM" if coupon.terms["audience"] == "push" else coupon.limit("new", model.now)
+                for name, coupon in model.coupons.items()}, step
         outcomes[reply.word if isinstance(reply, Refusal) else "OK"] += 1
         outcomes["retired"] += isinstance(reply, Refusal) and "cannot be given a later END" in reply.message
         if step % 1000 != 999:

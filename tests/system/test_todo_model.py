@@ -78,6 +78,11 @@ def all_todos(client, users):
             for user in users for todo in client("TODO.LIST", user, "STATE", "all")}
 
 
+def gate_by_explaining(client, user, action):
+    return [each["todo"] for each in client("TODO.EXPLAIN", user)["todos"] if each["effect"] == "blocks" and
+            action.lower() in map(str.lower, each["blocks"] or [action])]
+
+
 def follow_drop(client, model, events_before):
     """Waits for the background work, and takes the order of users from it."""
     assert client("CLOCK.SET", model.now) == "OK"
@@ -101,6 +106,8 @@ def test_todos_agree_with_a_plain_model_and_with_their_own_events(start, rng, us
         if command[0] == "TODO.SYNC.BEGIN" and isinstance(wanted, dict) and wanted["run"]:
             wanted["ticket"] = model.runs[-1]["ticket"] = reply["ticket"]
         assert (reply.word if isinstance(reply, Refusal) else reply) == wanted, (step, command)
+        if command[0] == "TODO.GATE":
+            assert gate_by_explaining(rng.choice(clients), *command[1]) == wanted, (step, command)
         if command[0] == "TODO.DROP" and wanted == "OK":
             follow_drop(clients[0], model, events_before)
         outcomes[reply.word if isinstance(reply, Refusal) else "OK"] += 1
