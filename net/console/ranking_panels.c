@@ -56,6 +56,10 @@ json_object *panel_member(struct data_source *source, const struct panel_query *
     hotshelf_value board = query_arg(&query->name);
     hotshelf_value member = query_arg(&query->member);
     json_object *panel = panel_of("periods", read_periods(source, board, 0));
+    /* BOARD.RANK is NOT_FOUND for a period as for a member. This tells which. */
+    hotshelf_value top[6] = {board, hotshelf_arg_integer(1)};
+    json_object_object_add(panel, "top",
+                           part_read(source, "BOARD.TOP", top, add_selection(top, 2, query)));
     hotshelf_value rank[6] = {board, member};
     json_object_object_add(panel, "standing",
                            part_read(source, "BOARD.RANK", rank, add_selection(rank, 2, query)));

@@ -15,6 +15,7 @@ from servers import PROGRAM, PROJECT, TOOLS, die_with_parent, eventually
 
 RULES = PROJECT / "net" / "console" / "alerts.yml"
 DASHBOARD = RULES.with_name("dashboard.json")
+LOOKS = [(390, "light"), (390, "dark"), (1360, "light"), (1360, "dark")]
 
 
 def basic(name, token):
@@ -118,6 +119,13 @@ class Page:
             addEventListener("hashchange", () => done(), {once: true});
             location.hash = hash;""", urllib.parse.urlencode(route))
 
+    def emulate(self, width=1360, scheme="light", zone="UTC"):
+        send = self.driver.execute_cdp_cmd
+        send("Emulation.setDeviceMetricsOverride",
+             {"width": width, "height": 1000, "deviceScaleFactor": 1, "mobile": False})
+        send("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        send("Emulation.setTimezoneOverride", {"timezoneId": zone})
+
     def texts(self, selector):
         return self.run("return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)", selector)
 
@@ -157,6 +165,11 @@ class Page:
         self.run("arguments[0].value = arguments[1]", field, text)
         field.send_keys("\n")
         self.until(lambda: self.run(script, f"ask-{key}"), lambda found: found != field)
+
+    def expect_no_barriers_in_any_look(self):
+        for look in LOOKS:
+            self.emulate(*look)
+            assert self.find_barriers() == [], look
 
     def find_barriers(self):
         """What axe-core finds against WCAG 2.2 AA, controls under 44 px, and whatever is wider than the window."""

@@ -20,7 +20,8 @@ class Shop:
 
     def __init__(self, start, directory):
         self.file = directory / "tenants"
-        rights = {"root": ["admin"], "todos": ["todo:read", "events:read"], "default": ["board:read"]}
+        rights = {"root": ["admin"], "todos": ["todo:read", "events:read"], "default": ["board:read"],
+                  "shop": ["coupon:read"]}
         self.tokens = {name: add_tenant(self.file, name, *words) for name, words in rights.items()}
         self.server = start("--tenants", self.file)
         call = self.server.resp(login=("root", self.tokens["root"]))
@@ -214,18 +215,26 @@ def test_the_page_asks_for_a_token_and_keeps_nothing_once_that_is_gone(shop, wat
         page.open(console)
         log_in("todos", "guess")
         page.says("#why", "wrong")
+        page.expect_no_barriers_in_any_look()
         log_in("todos", shop.tokens["todos"])
         page.says("#kinds", "secret-kind")
         driver.refresh()
         page.has("#boards, #coupons", ["Your token has no right to this."] * 2)
+        page.type("user", "bob")
+        page.says("#found", "no record", "that your token may read")
         page.type("user", "ann")
         page.says("#found", "secret-ref", "no right")
 
         shop.reload_without("todos")
         page.says("#why", "revoked")
         assert "secret" not in driver.page_source
+        log_in("shop", shop.tokens["shop"])
+        assert "no record" not in page.says("#found", "no right", "No grants.")
+        driver.find_element("id", "log-out").click()
+        page.go(view="user", user="ann")
         log_in("root", shop.tokens["root"])
         page.says("#found", "secret-ref", "secret-coupon")
+        assert page.find_barriers() == []
         driver.find_element("id", "log-out").click()
         assert "secret" not in driver.page_source and page.run("return sessionStorage.length") == 0
         assert driver.current_url == f"http://127.0.0.1:{console.port}/"

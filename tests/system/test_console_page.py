@@ -5,7 +5,7 @@ import urllib.parse
 
 import pytest
 from clients import accepted
-from consoles import browser
+from consoles import LOOKS, browser
 from marks import first_is_quick
 from servers import PROGRAM, die_with_parent, eventually
 
@@ -26,15 +26,7 @@ def shared_page():
 def page(shared_page):
     yield shared_page
     shared_page.driver.get("about:blank")
-    emulate(shared_page)
-
-
-def emulate(page, width=1360, scheme="light", zone="UTC"):
-    send = page.driver.execute_cdp_cmd
-    send("Emulation.setDeviceMetricsOverride",
-         {"width": width, "height": 1000, "deviceScaleFactor": 1, "mobile": False})
-    send("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
-    send("Emulation.setTimezoneOverride", {"timezoneId": zone})
+    shared_page.emulate()
 
 
 class Site:
@@ -78,22 +70,39 @@ def test_a_board_has_pages_groups_periods_and_any_members_standing(page, site):
     page.type("member", "m1")
     page.says("#member", "no such member")
     page.type("period", "2020-01-01")
-    page.says("#ranking", "no such period")
+    for part in "#ranking", "#member", "#groups":
+        page.says(part, "no such period")
 
 
-def test_a_frozen_board_never_shows_the_date_of_another_period(page, site):
+@pytest.mark.parametrize("width", first_is_quick(390, 1360))
+def test_a_member_that_is_chosen_far_down_comes_into_sight(page, site, width):
+    site.do("BOARD.DEFINE b", *[f"BOARD.RECORD b {LONG}{n} METRICS score 1" for n in range(25)])
+    page.emulate(width)
+    page.open(site.console, view="board", board="b")
+    page.says("#ranking", f"{LONG}24")
+    assert page.run("scrollTo(0, 1e6); return scrollY") > 500
+    page.click("#ranking", f"{LONG}24")
+    page.has("#member .figure", ["25 of 25", "1"])
+    assert 0 < page.run("return document.getElementById('member').getBoundingClientRect().top") < 500
+
+
+def test_a_frozen_board_shows_the_date_of_its_copy(page, site):
     for board, rows in ("rows", 1), ("whole", "ALL"):
         site.do(f"BOARD.DEFINE {board} PERIOD day", f"BOARD.RECORD {board} old METRICS score 1",
                 f"BOARD.FREEZE {board} {rows}")
     site.do("CLOCK.SET 2027-01-05T12:00:00Z", *[f"BOARD.RECORD {board} {member} METRICS score 1"
                                                 for board in ("rows", "whole") for member in ("new", "newer")])
     page.open(site.console, view="boards")
-    page.has("#boards div.quiet", ["frozen: its top 1, as pinned", "1 member · 2027-01-04 UTC · frozen"])
+    page.has("#boards div.quiet", ["top 1 · 2027-01-04 UTC · frozen", "1 member · 2027-01-04 UTC · frozen"])
     page.has_rows("#boards", [["1", "old"]] * 2)
     page.click("#boards", "whole")
     page.click("#ranking", "2027-01-05")
     page.has_rows("#ranking", [["1", "new"], ["2", "newer"]])
     page.has("#ranking .about", ["2 members · 2027-01-05 UTC · not the frozen copy"])
+    page.go(view="board", board="rows")
+    page.has("#ranking :is([aria-current], .about)", ["Frozen", "top 1 · 2027-01-04 UTC · frozen"])
+    page.go(view="board", board="rows", group="g")
+    page.has("#ranking :is([aria-current], .about)", ["Current", "2027-01-05 UTC · not the frozen copy · group g"])
 
 
 def test_a_sorted_set_has_pages_and_any_members_rank(page, site):
@@ -142,6 +151,8 @@ def test_a_look_up_shows_only_the_user_asked_for_and_stays_live(page, site):
     page.open(site.console, view="user")
     page.type("user", "ann ")
     assert "No todo blocks" not in page.says("#view", '"ann "', "no record", "ends with a space")
+    page.type("user", '""')
+    assert "just now" not in page.says("#found", "User must be 1 to 512 bytes")
     page.type("user", "ann")
     page.says("#found", "of-ann")
     page.run("""const real = fetch;
@@ -220,7 +231,7 @@ def test_a_search_matches_any_part_in_any_case_and_says_when_it_cannot(page, sit
 def test_names_are_whole_and_a_selection_outlasts_updates(page, site, width):
     site.do("BOARD.DEFINE couriers", f"BOARD.RECORD couriers {LONG} METRICS score 1",
             f"COUPON.DEFINE {LONG} STOCK 9 AMOUNT 1")
-    emulate(page, width)
+    page.emulate(width)
     page.open(site.console)
     page.has("td .name", [LONG, LONG])
     assert page.run("""return [...document.querySelectorAll("td .name")].every(name => {
@@ -256,28 +267,29 @@ def test_dragging_over_a_name_that_is_a_link_selects_it(page, site):
 
 def test_a_view_can_be_linked_to_and_its_times_have_a_zone(page, site):
     site.do("TODO.DEFINE k", ("TODO.ADD", "骑手 &x=#1", "k", "r", "DUE", "2027-07-01T00:00:00Z"))
-    emulate(page, zone="Asia/Kolkata")
+    page.emulate(zone="Asia/Kolkata")
     page.open(site.console)
     page.type("user", "骑手 &x=#1")
     page.has("time", ["2027-07-01 05:30:00 UTC+05:30"])
     route = dict(urllib.parse.parse_qsl(urllib.parse.urlsplit(page.driver.current_url).fragment))
     page.driver.back()
     page.says("#tiles", "Memory")
-    emulate(page, zone="UTC")
+    page.emulate(zone="UTC")
     page.open(site.console, **route)
     page.has("time", ["2027-07-01 00:00:00 UTC"])
 
 
 def test_users_text_stays_text_and_nothing_comes_from_another_site(page, site):
     members = {SCRIPT: SCRIPT, "骑手": "骑手", b"\xff\0": r'"\xff\x00"', "a\u202e": r'"a\xe2\x80\xae"',
-               '"q"': r'"\"q\""'}
+               '"q"': r'"\"q\""', "a\u200d": r'"a\xe2\x80\x8d"', "a\u3164": r'"a\xe3\x85\xa4"',
+               **{name: name for name in ("می\u200cروم", "❤\ufe0f\u200d🔥")}}
     site.do(("BOARD.DEFINE", IMAGE), *[("BOARD.RECORD", IMAGE, member, "METRICS", "score", 1) for member in members])
     page.open(site.console)
     page.click("#boards", IMAGE)
     page.has("#ranking td .name", list(members.values()))
     for rank, spelling in enumerate(members.values(), 1):
         page.click("#ranking", spelling)
-        page.has("#member .figure", [f"{rank} of 5", "1"])
+        page.has("#member .figure", [f"{rank} of {len(members)}", "1"])
     assert "hacked" not in page.driver.title and len(page.texts("script")) == 1 and not page.texts("img")
     assert page.driver.get_log("browser") == []
     fetched = page.run("return performance.getEntriesByType('resource').map(entry => entry.name)")
@@ -308,6 +320,14 @@ def test_any_name_comes_back_from_its_spelling_and_through_the_metrics(page, sit
     page.until(lambda: page.texts(".board-metrics .name"), lambda found: sorted(found) == sorted(spellings[:25]))
 
 
+def test_the_business_metrics_are_searched_by_names_and_not_by_their_spellings(page, site):
+    site.do(*[("BOARD.DEFINE", name) for name in (b"a\xff", b"a\xfe", "Straße ", "x")])
+    page.open(site.console, view="business")
+    for text, found in ("x", "x"), (r'"\xff"', r'"a\xff"'), ("STRASSE", '"Straße "'):
+        page.type("search", text)
+        page.has(".board-metrics td .name", [found])
+
+
 def test_connectors_show_their_offsets_letters_and_lag(page, site):
     site.do("MIRROR.BEGIN warehouse", "EVENTS.ACK todo push 0", "TODO.DEFINE k",
             *[f"TODO.ADD ann k {n}" for n in range(3)],
@@ -335,15 +355,17 @@ def test_the_business_metrics_and_the_slow_log(page, site):
     eventually(lambda: site.call("BOARD.RECORD", "b", "m", "METRICS", "score", 1) and
                page.texts(".board-metrics td:nth-child(2)") not in ([], ["–"], ["0"]))
     site.do("CONFIG SET slowlog-log-slower-than 0", "SLOWLOG RESET", ("ECHO", "two words"),
-            *[f"ECHO {n}" for n in range(25)], "CONFIG SET slowlog-log-slower-than -1")
+            *[f"ECHO {n}" for n in range(25)], "ZADD שלום 12 עולם", "CONFIG SET slowlog-log-slower-than -1")
     page.click("#views", "Slow log")
-    page.says("#slow-log", "ECHO 24", "UTC")
+    page.says("#slow-log", "ECHO 24", "UTC", "ZADD שלום 12 עולם")
+    lefts = page.run("""const row = [...document.querySelectorAll("tr")].find(row => row.textContent.includes("ZADD"));
+        return [...row.querySelectorAll("bdi")].map(word => word.getBoundingClientRect().left)""")
+    assert len(lefts) == 4 and lefts == sorted(lefts)
     page.click("#slow-log", "Next")
     assert "ECHO 24" not in page.says("#slow-log", 'ECHO "two words"')
 
 
-@pytest.mark.parametrize("width, scheme",
-                         first_is_quick((390, "light"), (390, "dark"), (1360, "light"), (1360, "dark")))
+@pytest.mark.parametrize("width, scheme", first_is_quick(*LOOKS))
 def test_every_view_meets_wcag_aa_and_has_large_controls(page, site, width, scheme):
     site.do("BOARD.DEFINE b PERIOD day", "BOARD.RECORD b ann METRICS score 1", "CLOCK.SET 2027-01-05T12:00:00Z",
             *[f"BOARD.RECORD b {member} GROUP g METRICS score 1" for member in ("ann", "x", "y", LONG)],
@@ -354,7 +376,7 @@ def test_every_view_meets_wcag_aa_and_has_large_controls(page, site, width, sche
               for line in (f"COUPON.DEFINE {name} STOCK 1 AMOUNT 1", f"COUPON.CLAIM {name} ann")],
             "COUPON.PAUSE a ALL", "CONFIG SET slowlog-log-slower-than 0", f"SOURCE.REJECT feed p 0 0 why VALUE {LONG}",
             "MIRROR.BEGIN warehouse", "CONFIG SET slowlog-log-slower-than -1")
-    emulate(page, width, scheme)
+    page.emulate(width, scheme)
     page.open(site.console)
     for route in [{}, {"view": "user", "user": "ann"}, {"view": "board", "board": "b", "member": "ann"},
                   {"view": "set", "key": "z", "member": "ann"}, {"view": "source", "source": "feed"},

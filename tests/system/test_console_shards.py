@@ -273,6 +273,7 @@ def test_the_page_follows_a_failover_of_its_own_node_a_dead_shard_and_a_move(dir
         page.says("[data-shard=b] .facts", "unreachable")
         page.says("[data-shard=a] .move", "Slots 0–9", "shard b")
         page.says("[data-shard=a] .trouble", "cannot talk to shard b")
+        page.expect_no_barriers_in_any_look()
         page.go(view="user", user=names["b"])
         assert "no record" not in page.says("#found", "Cannot be read", "shard b")
         for node in shards["b"].nodes:

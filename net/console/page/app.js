@@ -39,8 +39,7 @@ const VIEWS = [
 
 /** @type {NodeState | null} Null until the visitor is admitted. */
 let node = null;
-/** @type {View | undefined} */
-let shownView;
+let shownSubject = "";
 let session = new AbortController();
 let visit = new AbortController();
 
@@ -57,7 +56,10 @@ function showState(state, tone, problem = "") {
   byId("problem").hidden = !problem;
 }
 
-/** Within one view, the page keeps its height and its focus, so that paging does not make it jump. */
+/**
+ * Within one view, the page keeps its height and its focus, so that paging does not make it jump. What it shows of a
+ * newly chosen member or group is at the top, however far down that was chosen.
+ */
 function showView() {
   visit.abort();
   if (!node) return;
@@ -65,9 +67,10 @@ function showView() {
   const route = currentRoute();
   const view = VIEWS.find(each => each.key === route.view) ?? VIEWS[0];
   const [frame, focused, sharded] = [byId("view"), document.activeElement, Boolean(node.sharded)];
+  const subject = hrefOf({view: view.key, member: route.member, group: route.group});
   frame.style.minHeight =
-    view === shownView ? `${Math.max(innerHeight - frame.getBoundingClientRect().top - 28, 0)}px` : "";
-  if (view !== shownView) scrollTo(0, 0);
+    subject === shownSubject ? `${Math.max(innerHeight - frame.getBoundingClientRect().top - 28, 0)}px` : "";
+  if (subject !== shownSubject) scrollTo(0, 0);
   frame.replaceChildren(...view.render({route, sharded, signal: visit.signal}));
   if (focused?.id) document.getElementById(focused.id)?.focus({preventScroll: true});
   update(
@@ -80,7 +83,7 @@ function showView() {
     ),
   );
   document.title = view.key ? `${view.title} · hotshelf console` : "hotshelf console";
-  shownView = view;
+  shownSubject = subject;
   showTraffic(node);
 }
 

@@ -18,7 +18,6 @@ import {
   head,
   listed,
   name,
-  note,
   numberCell,
   pager,
   shown,
@@ -36,10 +35,15 @@ import {
 /** @typedef {[number, Name, string | null, Metrics?]} Row */
 /** @typedef {{rank: number, score: string | null, total: number, group: Name | null}} Standing */
 /** @typedef {Standing & {period: string | null}} Past */
+/**
+ * @typedef {{periods: Part<Periods>, top: Part<Row[]>, standing: Part<Standing & {metrics: Metrics}>,
+ *   history: Part<Past[]>}} Lookup
+ */
 /** @typedef {{board: Name, periods: Part<Periods>, top: Part<Row[]>}} Glance */
 
 const BOARDS_SHOWN = 12;
 const NO_BOARD = "There is no board of that name.";
+const NO_PERIOD = "The board keeps no such period.";
 
 /**
  * Says which data a read with this period and group answers from, by the rules of BOARD.FREEZE.
@@ -48,13 +52,11 @@ const NO_BOARD = "There is no board of that name.";
  * @param {boolean} isTop whether the read is BOARD.TOP
  */
 function describe({zone, current, frozen, ended}, {period, group}, isTop) {
-  if (frozen && !frozen.whole && isTop && !period && !group)
-    return `frozen: its top ${count(frozen.members)}, as pinned`;
-  const isFrozen = frozen?.whole && !period;
+  const isFrozen = frozen && !period && (frozen.whole || (isTop && !group));
   const read = isFrozen ? frozen : period ? [current, ...ended].find(each => each.period === period) : current;
   const label = period ?? read?.period;
   return [
-    read && !group && counted(read.members, "member"),
+    read && !group && (isFrozen && !frozen.whole ? `top ${count(read.members)}` : counted(read.members, "member")),
     label && `${label} ${zone}`,
     isFrozen ? "frozen" : frozen && "not the frozen copy",
   ]
@@ -122,18 +124,19 @@ export const boardsView = visit => [
 
 /**
  * @param {Periods} periods
- * @param {string | undefined} chosen
+ * @param {Route} route
  */
-function periodButtons({current, frozen, ended}, chosen) {
+function periodButtons({current, frozen, ended}, {period: chosen, group}) {
+  const hasCopy = frozen && (frozen.whole || !group);
   /** @type {(label: string, period?: string) => HTMLElement} */
   const choice = (label, period) =>
     button(label, hrefWith({period, skip: undefined, from: undefined}), period === chosen);
-  if (current.period === null || !(frozen || chosen || ended.length > 0)) return null;
+  if (current.period === null || !(hasCopy || chosen || ended.length > 0)) return null;
   return make(
     "div",
     "buttons",
-    choice(frozen ? "Frozen" : "Current"),
-    ...[...(frozen ? [current] : []), ...ended].map(({period}) => period !== null && choice(period, period)),
+    choice(hasCopy ? "Frozen" : "Current"),
+    ...[...(hasCopy ? [current] : []), ...ended].map(({period}) => period !== null && choice(period, period)),
   );
 }
 
@@ -166,12 +169,10 @@ function ranking(visit) {
     /** @param {{periods: Part<Periods>, top: Part<Row[]>}} answer */
     ({periods, top}) =>
       shown(periods, NO_BOARD, known => [
-        periodButtons(known, period),
+        periodButtons(known, visit.route),
         top !== null &&
           make("p", "about", describe(known, visit.route, true), group && " · group ", group && typedName(group)),
-        ...(top === null
-          ? [note("The board keeps no such period.")]
-          : listed(top, {what: "members", start: skip}, rowTable)),
+        ...listed(top, {what: "members", start: skip, none: NO_PERIOD}, rowTable),
         pager("skip", top),
       ]),
   );
@@ -186,7 +187,7 @@ function groupList(visit) {
     signal => search("groups", "groups", {board, period, search: text, from, count: PAGE_ROWS + 1}, signal),
     /** @param {{groups: Part<[Name, number][]>}} answer */
     ({groups}) => [
-      ...listed(groups, {what: "groups", search: text, start: from}, rows => [
+      ...listed(groups, {what: "groups", search: text, start: from, none: period ? NO_PERIOD : NO_BOARD}, rows => [
         table(
           ["group", "members"],
           rows
@@ -227,16 +228,17 @@ function trend(history) {
  */
 function memberPanel(visit, member) {
   const {board, period, group} = visit.route;
+  const noMember = `There is no such member ${group ? "in this group" : "here"}.`;
   return live(
     visit,
     "member",
     signal => ask("member", {board, member, period, group}, signal),
-    /** @param {{periods: Part<Periods>, standing: Part<Standing & {metrics: Metrics}>, history: Part<Past[]>}} answer */
-    ({periods, standing, history}) =>
+    /** @param {Lookup} answer */
+    ({periods, top, standing, history}) =>
       shown(periods, NO_BOARD, known => [
         make("h3", "", typedName(member)),
-        make("div", "quiet", describe(known, visit.route, false)),
-        ...shown(standing, `There is no such member${group ? " in this group" : ""} here.`, found => [
+        top !== null && make("div", "quiet", describe(known, visit.route, false)),
+        ...shown(standing, top === null ? NO_PERIOD : noMember, found => [
           make(
             "div",
             "figures",

@@ -3,7 +3,7 @@ import {checkSize, fetchText} from "./api.js";
 import {make} from "./dom.js";
 import {count, duration, short} from "./format.js";
 import {live} from "./live.js";
-import {nameOf, spell} from "./names.js";
+import {matches, nameOf, spell} from "./names.js";
 import {
   PAGE_ROWS,
   askFor,
@@ -122,13 +122,7 @@ const TABLES = [
 function section({sort, title, total, headings, cells}, now, before, {search, [sort]: skip}) {
   const seconds = now.node.uptime_seconds - before.node.uptime_seconds;
   const rows = [...now.subjects[sort]]
-    .filter(
-      ([, each]) =>
-        total in each.figures &&
-        spell(each.name)
-          .toLowerCase()
-          .includes((search ?? "").toLowerCase()),
-    )
+    .filter(([, each]) => total in each.figures && matches(each.name, search ?? ""))
     .sort(([, a], [, b]) => b.figures[total] - a.figures[total])
     .slice(Number(skip ?? 0));
   return make(

@@ -139,15 +139,13 @@ export function sourceView(visit) {
         signal => ask("letters", {source, shard, after, count: LETTERS_SHOWN + 1}, signal),
         /** @param {{letters: Part<Letter[]>}} answer */
         ({letters}) => [
-          ...(letters === null
-            ? [note(none)]
-            : listed(letters, {what: "dead letters", start: after}, rows => [
-                table(
-                  ["id", "rejected", "partition", "offset", "reason", "key", "value"],
-                  rows.slice(0, LETTERS_SHOWN).map(letterRow),
-                  "records",
-                ),
-              ])),
+          ...listed(letters, {what: "dead letters", start: after, none}, rows => [
+            table(
+              ["id", "rejected", "partition", "offset", "reason", "key", "value"],
+              rows.slice(0, LETTERS_SHOWN).map(letterRow),
+              "records",
+            ),
+          ]),
           cursorPager(
             ["after"],
             isRead(letters) && letters.length > LETTERS_SHOWN && {after: letters[LETTERS_SHOWN - 1].id},

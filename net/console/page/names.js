@@ -5,8 +5,8 @@
 
 export const NAME_BYTES_MAX = 512;
 
-// What cannot be seen, or told from a space. Joiners and the plain space are parts of ordinary text.
-const UNSEEN = /(?![ \u200c]|\u200d)[\p{Cc}\p{Cf}\p{Z}]/gu;
+// What cannot be seen, or told from a space. Beyond ASCII, joiners and variation selectors are ordinary text.
+const UNSEEN = /(?! |(?<=\P{ASCII})[\p{Join_Control}\p{Variation_Selector}])[\p{Cc}\p{Cf}\p{Z}\p{DI}]/gu;
 const QUOTED = /^"((?:[^"\\]|\\["\\]|\\x[0-9a-fA-F]{2})*)"$/;
 
 /** @param {string} text */
@@ -61,3 +61,15 @@ export const percentEncode = spelling =>
   bytesOf(spelling)
     .map(byte => `%${hex(byte)}`)
     .join("");
+
+/**
+ * Whether a search finds a name: any part of it, and in any case if both are text.
+ * @param {Name} name
+ * @param {string} spelling
+ */
+export function matches(name, spelling) {
+  const part = nameOf(spelling);
+  return typeof name === "string" && typeof part === "string"
+    ? name.toUpperCase().includes(part.toUpperCase())
+    : percentEncode(spell(name)).includes(percentEncode(spelling));
+}

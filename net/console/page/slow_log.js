@@ -9,14 +9,22 @@ import {PAGE_ROWS, card, cell, head, listed, name, note, numberCell, pager, tabl
 /** @import {Name} from "./names.js" */
 /** @typedef {[number, number, number, Name[], Name, Name]} Entry As SLOWLOG GET has it. */
 
-/** @param {Name} word */
-const wordText = word => spell(word).replace(/^[^"].* .*/s, text => JSON.stringify(text));
+/**
+ * Each has an element of its own, so that words written from right to left stay in their order.
+ * @param {Name} word
+ */
+const wordOf = word =>
+  make(
+    "bdi",
+    "",
+    spell(word).replace(/^[^"].* .*/s, text => JSON.stringify(text)),
+  );
 
 /** @param {Entry} entry */
 const entryRow = ([, seconds, microseconds, words, address, client]) => [
   cell(time(seconds * 1000)),
   numberCell(duration(microseconds / 1000)),
-  cell(make("span", "name quoted", words.map(wordText).join(" "))),
+  cell(make("span", "name quoted", ...words.flatMap(word => [" ", wordOf(word)]).slice(1))),
   cell(address && name(address), client && make("div", "quiet", name(client))),
 ];
 

@@ -86,15 +86,16 @@ function verdict({blocking, todos}, isFirstPage) {
 }
 
 /**
+ * A tenant may be shown only todos, or only its own coupons' grants.
  * @param {string} user
- * @param {boolean} seesAll whether the token may read both todos and grants
  */
-function noRecord(user, seesAll) {
+function noRecord(user) {
   const typed = nameOf(user);
+  const limit = sessionStorage.getItem("authorization") ? " that your token may read" : "";
   return [
     make("p", "verdict", "There is no record of this user."),
     note(
-      `The server has no ${seesAll ? "todo and no grant" : "record that your token may read"} under exactly this name.`,
+      `The server has no todo and no grant${limit} under exactly this name.`,
       typeof typed === "string" && typed !== typed.trim() && " It begins or ends with a space.",
     ),
   ];
@@ -106,8 +107,7 @@ function noRecord(user, seesAll) {
  */
 function render({todos, grants}, {user = "", skip, stage}) {
   const [noTodos, noGrants] = [isRead(todos) && todos.total === 0, isRead(grants) && grants.length === 0 && !stage];
-  if ((noTodos || todos === false) && (noGrants || grants === false) && (noTodos || noGrants))
-    return noRecord(user, noTodos && noGrants);
+  if (noTodos && (noGrants || grants === false)) return noRecord(user);
   const last = isRead(grants) && grants.length > PAGE_ROWS && grants[PAGE_ROWS - 1];
   return [
     isRead(todos) && verdict(todos, !skip),

@@ -1,7 +1,7 @@
 // What the views are made of.
 import {isRead} from "./api.js";
 import {having, make} from "./dom.js";
-import {count, timeText} from "./format.js";
+import {count, sentence, timeText} from "./format.js";
 import {nameOf, spell} from "./names.js";
 import {currentRoute, hrefWith} from "./route.js";
 
@@ -16,8 +16,14 @@ export const PAGE_ROWS = 25;
 /** @param {Child[]} words */
 export const note = (...words) => make("p", "quiet", ...words);
 
-/** @param {string} cause */
-export const unread = cause => make("p", "bad", `Cannot be read just now: ${cause}`);
+/**
+ * Waiting does not help a question that the server calls INVALID.
+ * @param {string} cause
+ */
+export function unread(cause) {
+  const mistake = /^INVALID (.*)/s.exec(cause)?.[1];
+  return make("p", "bad", mistake ? sentence(mistake) : `Cannot be read just now: ${cause}`);
+}
 
 /** @param {string} words */
 export const pill = (words, tone = "") => make("span", `pill ${tone}`, words);
@@ -160,12 +166,12 @@ export function shown(part, none, render) {
  * The same for a list, which may be a later page or the result of a search.
  * @template T
  * @param {Part<T[]>} part
- * @param {{what: string, search?: string, start?: string}} list
+ * @param {{what: string, search?: string, start?: string, none?: string}} list
  * @param {(rows: T[]) => Child[]} render
  */
-export function listed(part, {what, search, start}, render) {
+export function listed(part, {what, search, start, none = `No ${what}.`}, render) {
   const more = start ? "more " : "";
-  return shown(part, `No ${what}.`, rows =>
+  return shown(part, none, rows =>
     rows.length > 0
       ? render(rows)
       : [search ? note(`No ${more}${what} match `, typedName(search), ".") : note(`No ${more}${what}.`)],
