@@ -7,7 +7,7 @@
  * Raise this with any change to a struct in the segment or the rings, or to the rules of a read.
  * Attached libraries of another layout then ask the server instead of reading for themselves.
  */
-#define STATE_LAYOUT 7
+#define STATE_LAYOUT 8
 
 #define EVENTS_KEPT_DEFAULT 1000000
 #define EVENTS_KEPT_MAX 1000000000
