@@ -65,10 +65,25 @@ static int take_offer(struct attachment *attachment, int fd, int timeout_ms,
     if (error || (error = local_receive_offer(fd, &offer)))
         return error;
     error = adopt_segment(attachment, &offer);
+    if (!error && attachment->newest)
+        attachment->offer_number = newest_offer_put(attachment->newest, &offer);
     if (!error && rings && attachment->segment.base)
         error = ring_pair_join(rings, offer.rings_fd);
     local_close_offer(offer);
     return error;
+}
+
+static int adopt_from_clone(void *attachment, const struct local_offer *offer)
+{
+    stop_asking(attachment); /* its answer could be an older server's */
+    return adopt_segment(attachment, offer);
+}
+
+static int catch_up_with_clones(struct attachment *attachment)
+{
+    return attachment->newest ? newest_offer_use(attachment->newest, &attachment->offer_number,
+                                                 adopt_from_clone, attachment)
+                              : 0;
 }
 
 static int explain(const struct attachment *attachment, int error, struct failure *failure)
@@ -78,22 +93,34 @@ static int explain(const struct attachment *attachment, int error, struct failur
     return error ? fail_errno(failure, error, "cannot attach to %s", attachment->dir) : 0;
 }
 
-int attachment_open(struct attachment *attachment, const char *dir, int timeout_ms,
-                    struct failure *failure)
+int attachment_clone(struct attachment *attachment, const char *dir,
+                     const struct attachment *original, int timeout_ms, struct failure *failure)
 {
     *attachment = (struct attachment){.dir = dir, .asking_fd = -1};
     attachment->random = (uint64_t)time_steady_ns() ^ (uintptr_t)attachment;
+    attachment->newest = original ? newest_offer_share(original->newest) : newest_offer_create();
+    int error = original || attachment->newest ? catch_up_with_clones(attachment) : -ENOMEM;
+    if (error || attachment->segment.base)
+        return explain(attachment, error, failure);
     int fd = ask(dir, LOCAL_ASK_SEGMENT);
-    int error = fd < 0 ? fd : take_offer(attachment, fd, timeout_ms, NULL);
+    error = fd < 0 ? fd : take_offer(attachment, fd, timeout_ms, NULL);
     if (fd >= 0)
         close(fd);
     return explain(attachment, error, failure);
+}
+
+int attachment_open(struct attachment *attachment, const char *dir, int timeout_ms,
+                    struct failure *failure)
+{
+    return attachment_clone(attachment, dir, NULL, timeout_ms, failure);
 }
 
 void attachment_close(struct attachment *attachment)
 {
     segment_close(&attachment->segment);
     stop_asking(attachment);
+    newest_offer_release(attachment->newest);
+    attachment->newest = NULL;
 }
 
 static bool find_successor(struct attachment *attachment)
@@ -118,7 +145,12 @@ static bool find_successor(struct attachment *attachment)
 
 bool attachment_refresh(struct attachment *attachment)
 {
-    return segment_owner_alive(&attachment->segment) || find_successor(attachment);
+    if (segment_owner_alive(&attachment->segment))
+        return true;
+    if (catch_up_with_clones(attachment) != 0)
+        segment_close(&attachment->segment); /* it is out of date, so reads go to the server */
+    return (attachment->segment.base && segment_owner_alive(&attachment->segment)) ||
+           find_successor(attachment);
 }
 
 bool attachment_silent(const struct attachment *attachment)

@@ -3,6 +3,7 @@
 
 #include "engine/command/command.h"
 #include "engine/core/state_config.h"
+#include "net/client/newest_offer.h"
 #include "net/protocol/link.h"
 #include "shm/mvcc/view.h"
 
@@ -12,10 +13,16 @@ struct attachment {
     int asking_fd;          /* a request to the dead server's successor that is not yet answered */
     uint64_t random;        /* see struct reply */
     uint64_t counters[HOTSHELF_ATTACHMENTS + 1];
+    struct newest_offer *newest; /* shared with its clones; null if it was never opened */
+    uint64_t offer_number;       /* of the last of those that it has taken */
 };
 
 int attachment_open(struct attachment *attachment, const char *dir, int timeout_ms,
                     struct failure *failure);
+
+/* Asks the server only if `original`, which another thread may be using, has no segment to give. */
+int attachment_clone(struct attachment *attachment, const char *dir,
+                     const struct attachment *original, int timeout_ms, struct failure *failure);
 void attachment_close(struct attachment *attachment);
 
 /* If the server is gone, tries to map its successor's segment. Returns whether either is alive. */

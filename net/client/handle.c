@@ -248,10 +248,20 @@ int hotshelf_attach(hotshelf **handle, const char *dir, const hotshelf_options *
     return error ? error : handle_attach(*handle);
 }
 
+/* It logs in at its first write, since the original has shown that the token is good. */
+static int clone_attached(hotshelf **handle, const hotshelf *original)
+{
+    int error = handle_create(handle, ADDRESS_DIRECTORY, original->address, &original->options);
+    return error
+               ? error
+               : attachment_clone(&(*handle)->attachment, (*handle)->address, &original->attachment,
+                                  (*handle)->link.timeout_ms, &(*handle)->failure);
+}
+
 int hotshelf_clone(hotshelf **handle, const hotshelf *original)
 {
     if (!original->nodes && !original->port)
-        return hotshelf_attach(handle, original->address, &original->options);
+        return clone_attached(handle, original);
     int error = handle_create_like(handle, original, original->address, original->port);
     if (error)
         return error;

@@ -225,6 +225,32 @@ Test(library, a_late_answer_from_an_earlier_server_never_replaces_a_later_state)
     server_remove(&server);
 }
 
+Test(library, clones_need_no_server_and_read_the_last_state_that_any_has_seen)
+{
+    struct test_server server;
+    hotshelf *original = open_way(ATTACHED, &server);
+    hotshelf *idle;
+    cr_assert_eq(hotshelf_clone(&idle, original), 0);
+    server_kill(&server);
+    server_start(&server);
+    server_freeze(&server);
+    cr_assert_eq(hotshelf_server_liveness(idle), HOTSHELF_GONE); /* its answer will come late */
+    server_thaw(&server);
+    expect_ok(original, "ZADD z 1 a");
+    server_kill(&server);
+    server_start(&server);
+    expect_ok(original, "ZADD z 1 b");
+    server_kill(&server);
+    hotshelf_close(original);
+    hotshelf *late;
+    cr_assert_eq(hotshelf_clone(&late, idle), 0);
+    cr_assert_eq(expect_ok(late, "ZCARD z")->integer, 2);
+    cr_assert_eq(expect_ok(idle, "ZCARD z")->integer, 2);
+    hotshelf_close(idle);
+    hotshelf_close(late);
+    server_remove(&server);
+}
+
 Test(library, clients_killed_in_mid_write_leave_the_server_whole)
 {
     struct random random = RANDOM_FOR_THIS_TEST();
