@@ -223,6 +223,7 @@ typedef struct hotshelf_options {
  *          Other handles and processes may attach too. The engine stops when this handle is closed.
  *          This is the only function that libhotshelf-client lacks.
  * clone:   makes another handle to the same server, with the same options. Any thread may call it.
+ *          A clone of an attached handle can be made, and can read, while the server is down.
  */
 HOTSHELF_API int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
                                   const hotshelf_options *options);
@@ -645,7 +646,7 @@ typedef int hotshelf_event_handler(void *context, const hotshelf_event *event);
  *
  * Unless `consumer.data` is null, handled events are acknowledged under that consumer's name, a
  * batch at a time. After a crash, some events may therefore be delivered twice, but none is
- * skipped.
+ * skipped. A new consumer that resumes is created at once, so the topic keeps its events from then.
  *
  * Returns zero when the handler wants no more, or when no event has come for `idle_ms` (which may
  * be 0 or HOTSHELF_FOREVER). Returns -ECANCELED if the handler failed, and HOTSHELF_GAP if the

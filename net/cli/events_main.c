@@ -1,5 +1,6 @@
 #include "net/cli/cli.h"
 #include "net/cli/event_sink.h"
+#include "net/client/events_follow.h"
 #include "net/client/shards/routing.h"
 #include "net/client/shards/shard_events.h"
 #include "net/io/address.h"
@@ -27,7 +28,7 @@ struct events_run {
     bool follow, peek;
     struct event_sink sink;
     bool owes_ack; /* of `position` */
-    bool must_check_role;
+    bool must_check_role, must_create_consumer;
     struct address leader; /* as a follower has named it; or with no port */
 
     /* The options as they were given, quoted for a shell, to print the command that resumes. */
@@ -234,6 +235,14 @@ static int check_role(struct events_run *run)
     return HOTSHELF_READONLY;
 }
 
+static int create_consumer(struct events_run *run)
+{
+    int result =
+        events_follow_create_consumer(run->handle, run->topic, hotshelf_str(run->consumer));
+    run->must_create_consumer = result != 0;
+    return result;
+}
+
 /* Whether waiting may cure it. */
 static bool is_transient(int result)
 {
@@ -246,9 +255,10 @@ static int deliver_events(struct events_run *run)
     const volatile sig_atomic_t *stopping = cli_catch_stop();
     for (bool lost = false; !*stopping || run->owes_ack;) {
         const hotshelf_value *reply = NULL;
-        int result = run->owes_ack          ? acknowledge(run)
-                     : run->must_check_role ? check_role(run)
-                                            : read_batch(run, &reply);
+        int result = run->owes_ack               ? acknowledge(run)
+                     : run->must_check_role      ? check_role(run)
+                     : run->must_create_consumer ? create_consumer(run)
+                                                 : read_batch(run, &reply);
         bool may_retry = run->follow && is_transient(result);
         if (result && (!may_retry || (*stopping && run->owes_ack)))
             return give_up(run, result);
@@ -278,6 +288,7 @@ static int follow_one_node(struct events_run *run)
     if (run->shard_positions)
         return cli_error(CLI_UNUSABLE, "--after names shards only where all shards are read");
     run->must_check_role = needs_leader(run);
+    run->must_create_consumer = run->sink.must_confirm && run->position == HOTSHELF_RESUME;
     int status = run->consumer && run->position != HOTSHELF_RESUME ? refuse_to_skip(run) : CLI_OK;
     return status ? status : deliver_events(run);
 }

@@ -1,4 +1,6 @@
 /* hotshelf_events_follow(): read, hand over, acknowledge, and again. */
+#include "net/client/events_follow.h"
+
 #include "engine/domains/events/commands/events_commands.h"
 #include "net/client/typed.h"
 
@@ -46,12 +48,31 @@ static int hand_over(const struct event_following *following, hotshelf_items eve
     return verdict;
 }
 
-static int acknowledge(const struct event_following *following)
+static int acknowledge(const struct event_following *following, int64_t id)
 {
     const hotshelf_value args[] = {typed_word(following->topic), hotshelf_arg(following->consumer),
-                                   hotshelf_arg_integer(*following->position)};
+                                   hotshelf_arg_integer(id)};
     const hotshelf_value *reply;
     return typed_call(following->handle, HOTSHELF_BYTES, &events_ack, args, COUNT_OF(args), &reply);
+}
+
+static int ask_info(const struct event_following *following, const hotshelf_value **info)
+{
+    hotshelf_value topic = typed_word(following->topic);
+    return typed_call(following->handle, HOTSHELF_MAP, &events_info, &topic, 1, info);
+}
+
+/* The first ACK stops the topic from dropping events, so that the second names the oldest. */
+int events_follow_create_consumer(hotshelf *handle, const char *topic, hotshelf_bytes consumer)
+{
+    const struct event_following *following = &(struct event_following){handle, topic, consumer};
+    const hotshelf_value *info;
+    int result = ask_info(following, &info);
+    if (result || typed_has_consumer(info, consumer))
+        return result;
+    if ((result = acknowledge(following, 0)) || (result = ask_info(following, &info)))
+        return result;
+    return acknowledge(following, typed_id_before_oldest(info));
 }
 
 int hotshelf_events_follow(hotshelf *handle, const char *topic, hotshelf_bytes consumer,
@@ -66,10 +87,14 @@ int hotshelf_events_follow(hotshelf *handle, const char *topic, hotshelf_bytes c
         return handle->routing->follow(handle->routing, &following);
     if (!position)
         following.position = &own_position;
+    bool resumes = consumer.data && *following.position == HOTSHELF_RESUME;
+    int result = resumes ? events_follow_create_consumer(handle, topic, following.consumer) : 0;
+    if (result)
+        return result;
     for (uint32_t left_ms = idle_ms;;) {
         const hotshelf_value *reply;
         uint32_t block_ms = MIN(left_ms, BLOCK_MAX_MS);
-        int result = read_batch(&following, block_ms, &reply);
+        result = read_batch(&following, block_ms, &reply);
         if (result)
             return result;
         if (reply->list.count == 0) {
@@ -82,7 +107,7 @@ int hotshelf_events_follow(hotshelf *handle, const char *topic, hotshelf_bytes c
         int64_t before = *following.position;
         int verdict = hand_over(&following, reply->list);
         if (consumer.data && *following.position != before)
-            result = acknowledge(&following);
+            result = acknowledge(&following, *following.position);
         if (verdict < 0)
             return fail(&handle->failure, -ECANCELED, "the handler failed with %d", verdict);
         if (result || verdict > 0)

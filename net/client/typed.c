@@ -53,6 +53,18 @@ int typed_call(hotshelf *handle, hotshelf_type type, const struct command *comma
     return typed_call_for(handle, 1U << type, command, args, count, reply);
 }
 
+bool typed_has_consumer(const hotshelf_value *info, hotshelf_bytes consumer)
+{
+    struct fields consumers = {hotshelf_field(info, "consumers"), 0};
+    return typed_field(&consumers, (struct bytes){consumer.data, consumer.size});
+}
+
+int64_t typed_id_before_oldest(const hotshelf_value *info)
+{
+    int64_t oldest = typed_integer(hotshelf_field(info, "oldest"));
+    return oldest > 0 ? oldest - 1 : typed_integer(hotshelf_field(info, "newest"));
+}
+
 hotshelf_event typed_event(const hotshelf_value *value)
 {
     struct fields fields = {value, 0};

@@ -51,6 +51,10 @@ static inline hotshelf_value typed_word(const char *word)
 /* Reads an event of a reply to EVENTS.READ, but for its shard. */
 hotshelf_event typed_event(const hotshelf_value *value);
 
+/* These two read a reply to EVENTS.INFO. */
+bool typed_has_consumer(const hotshelf_value *info, hotshelf_bytes consumer);
+int64_t typed_id_before_oldest(const hotshelf_value *info);
+
 /* handle_call() of a command whose reply must be of `type`. */
 int typed_call(hotshelf *handle, hotshelf_type type, const struct command *command,
                const hotshelf_value *args, size_t count, const hotshelf_value **reply);

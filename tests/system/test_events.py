@@ -105,7 +105,7 @@ def test_the_events_command_prints_json_lines_and_resumes(server, way):
     client = server.binary()
     assert events("todo", "--as", "push") == []
     add(client, "骑手\n", *map(str, range(2100)))
-    assert events("todo") == client("EVENTS.READ", "todo", "COUNT", 9999) and position(server, "push") is None
+    assert events("todo") == client("EVENTS.READ", "todo", "COUNT", 9999) and position(server, "push") == 0
     assert ids(events("--as", "push", "todo")) == list(range(1, 2102))
     add(client, "last")
     assert ids(events("todo", "--as", "push")) == ids(events("todo", "--after", 2101)) == [2102]
@@ -157,7 +157,7 @@ def test_a_batch_is_acknowledged_only_if_its_command_exits_0(server, directory, 
 
 def test_a_batch_in_hand_comes_again_if_the_events_command_is_killed(server, directory):
     add(server.binary(), "a")
-    assert push(server, "--exec", "kill -9 $PPID").returncode == -9 and position(server, "push") is None
+    assert push(server, "--exec", "kill -9 $PPID").returncode == -9 and position(server, "push") == 0
     assert push(server, "--exec", "kill $PPID; cat > out", "--follow", cwd=directory).returncode == 0
     assert ids_in(directory / "out") == [1] and position(server, "push") == 1
 
@@ -184,7 +184,8 @@ def test_a_file_that_cannot_be_synced_is_no_proof(server, directory, call):
     env = os.environ | {"LD_PRELOAD": str(directory / "fail.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
     with (directory / "out").open("ab") as output:
         result = push(server, stdout=output, env=env)
-    assert result.returncode == 2 and "cannot sync" in result.stderr and position(server, "push") is None
+    assert result.returncode == 2 and "cannot sync" in result.stderr
+    assert position(server, "push") == {"fsync": None, "fdatasync": 0}[call]  # the first fails before it connects
 
 
 def test_after_cannot_acknowledge_what_a_consumer_has_not_seen(server, directory):

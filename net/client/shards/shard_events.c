@@ -63,9 +63,7 @@ static int find_consumer(struct shard_events *events, size_t place)
 {
     const hotshelf_value *info;
     int result = ask_info(events, place, &info);
-    struct fields consumers = {hotshelf_field(info, "consumers"), 0};
-    events->shards[place].has_consumer =
-        typed_field(&consumers, (struct bytes){events->consumer.data, events->consumer.size});
+    events->shards[place].has_consumer = typed_has_consumer(info, events->consumer);
     return result;
 }
 
@@ -76,25 +74,27 @@ static int start_at_oldest(struct shard_events *events, size_t place)
     int result = send_ack(events, place, 0);
     if (result || (result = ask_info(events, place, &info)))
         return result;
-    int64_t oldest = typed_integer(hotshelf_field(info, "oldest"));
-    return send_ack(events, place,
-                    oldest > 0 ? oldest - 1 : typed_integer(hotshelf_field(info, "newest")));
+    return send_ack(events, place, typed_id_before_oldest(info));
 }
 
 /*
  * A consumer that no shard knows starts at the oldest events that are kept. For any other, a shard
- * that does not know it is new, and it must get all of that shard's events or else a GAP.
+ * that does not know it is new, and it must get all of that shard's events or else a GAP. So only
+ * a new consumer needs an answer from every shard.
  */
 static int begin(struct shard_events *events)
 {
     struct router *router = events->router;
     int result = router_refresh(router);
-    size_t count = events->acknowledges ? router->map.count : 0;
+    size_t count = events->acknowledges && result == 0 ? router->map.count : 0;
     bool is_known = false;
-    for (size_t i = 0; i < count && result == 0; i++) {
-        result = is_switched_off(events, i) ? 0 : find_consumer(events, i);
+    for (size_t i = 0; i < count; i++) {
+        int own = is_switched_off(events, i) ? 0 : find_consumer(events, i);
+        result = own ? own : result;
         is_known |= events->shards[i].has_consumer;
     }
+    if (is_known)
+        result = 0;
     for (size_t i = 0; i < count && result == 0 && !is_known; i++) {
         if (is_switched_off(events, i))
             continue;

@@ -5,7 +5,7 @@
 
 extern const struct command_group events_commands;
 
-extern const struct command events_read, events_ack, user_erase;
+extern const struct command events_read, events_ack, events_info, user_erase;
 extern const struct command mirror_begin, mirror_info, mirror_scan, mirror_restored;
 
 /* How long a request of `events_read` may block. */

@@ -44,4 +44,4 @@ void events_await_slice(struct wait *wait, uint64_t number, uint64_t left);
 /* What a handler returns after a miss: it is to run again from the start, or else is refused. */
 hotshelf_status events_after_miss(struct call *call, const struct event_access *access);
 
-extern const struct command events_info, events_forget;
+extern const struct command events_forget;
