@@ -14,6 +14,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from nodes import Cluster
@@ -205,6 +206,7 @@ def test_bad_arguments_raise_and_change_nothing(hs, shelf):
             shelf.read_many([("DBSIZE",), ("ZCARD", word)])
     for call in [lambda: shelf.call("TODO.DROP\0x", "fine"), lambda: shelf.call(5), lambda: shelf.call("multi"),
                  lambda: shelf.coupon_give("c", "ann"), lambda: shelf.zadd("z", [(1, "a", 2, "b")]),
+                 lambda: shelf.todo_define("visa", blocks=["fly,sail"]),
                  lambda: shelf.read_many(["DBSIZE"]), lambda: shelf.read_many([()]), lambda: shelf.read_many([[5]]),
                  lambda: shelf.read_many([("DBSIZE",)] * 10001), lambda: shelf.consume("todo\0", "c", print),
                  lambda: shelf.consume("todo", None, print), lambda: shelf.consume("todo", "c", print, idle=math.nan),
@@ -232,6 +234,32 @@ def test_an_attached_read_needs_no_server(hs, server):
             strict.zcard("z")
         server.start()
         assert shelf.zadd("z", [(1, "b")]) == 1 and strict.zcard("z") == 2
+
+
+def test_all_handles_read_the_last_state_that_any_has_seen(hs, server):
+    with hs.attach(server.dir) as shelf, shelf.session() as idle:
+        shelf.zadd("z", [(1, "a")])
+        server.restart()
+        shelf.zadd("z", [(1, "b")])
+        server.kill()
+        with shelf.session() as new:
+            assert [idle.call("ZCARD", "z"), new.call("ZCARD", "z")] == [2, 2]
+            server.start()
+            assert new.call("ZADD", "z", 1, "c") == 1 and idle.call("ZCARD", "z") == 3
+
+
+def test_no_handle_of_a_client_keeps_a_dead_servers_memory(hs, server):
+    with os.fdopen(server.segment()) as segment:
+        inode = os.fstat(segment.fileno())
+    mapping = f" {os.major(inode.st_dev):02x}:{os.minor(inode.st_dev):02x} {inode.st_ino} "
+    with hs.attach(server.dir) as shelf:
+        shelf.todo_define("fine")
+        shelf.todo_add("ann", "fine", "r")
+        shelf.consume("todo", "mailer", lambda _: shelf.dbsize(), idle=0)
+        assert Path("/proc/self/maps").read_text().count(mapping) == 2
+        server.restart()
+        assert [shelf.dbsize(), shelf.dbsize()] == [0, 0]
+        assert mapping not in Path("/proc/self/maps").read_text()
 
 
 def test_each_read_of_a_batch_has_its_own_outcome(hs, shelf):
@@ -302,6 +330,10 @@ def test_a_client_that_is_dropped_frees_its_connections(hs, server):
     before = set(os.listdir("/proc/self/fd"))
     hs.connect("127.0.0.1", server.port).session().call("PING")
     assert set(os.listdir("/proc/self/fd")) <= before
+    with hs.connect("127.0.0.1", server.port) as shelf:
+        before = set(os.listdir("/proc/self/fd"))
+        shelf.session().call("PING")
+        assert set(os.listdir("/proc/self/fd")) <= before
 
 
 def test_a_forked_child_is_refused_and_leaves_its_parent_working(python, server, directory):
@@ -360,6 +392,38 @@ def test_an_event_is_acknowledged_only_after_it_is_handled(hs, shelf):
     assert [hs.Todo.of(event.record).ref for event in seen] == ["c", "d", "e"]
 
 
+def test_a_new_consumer_whose_first_event_fails_skips_none(hs, start):
+    with hs.attach(start("--events", 2).dir) as shelf:
+        shelf.todo_define("fine")
+        shelf.todo_add("ann", "fine", "first")
+        with pytest.raises(ZeroDivisionError):
+            shelf.consume("todo", "mailer", lambda _: 1 / 0)
+        for number in range(20):
+            shelf.todo_add("ann", "fine", str(number))
+        ids = []
+        shelf.consume("todo", "mailer", lambda event: ids.append(event.id), idle=0)
+        assert ids == list(range(1, 22))
+
+        eventually(lambda: shelf.events_info("todo").oldest == 20)
+        shelf.consume("todo", "late", lambda event: ids.append(event.id), idle=0)
+        assert ids[21:] == [20, 21]
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+def test_a_handler_that_would_run_only_later_gets_no_event_acknowledged(shelf):
+    async def coroutine(event):
+        print(event)
+
+    def generator(event):
+        yield event
+
+    shelf.todo_add("ann", "fine", "r")
+    for handler in coroutine, generator:
+        with pytest.raises(TypeError, match="has not run"):
+            shelf.consume("todo", "mailer", handler, idle=0)
+    assert shelf.events_info("todo").lag == {"mailer": 1}
+
+
 def test_a_close_ends_a_consumer(hs, shelf, server):
     with ThreadPoolExecutor(1) as threads:
         consumer = threads.submit(shelf.consume, "todo", "mailer", print)
@@ -398,6 +462,22 @@ def test_tls_and_tenants(hs, start, authority, directory):
             shelf.zadd("z", [(1, "a")])
 
 
+@pytest.mark.thorough
+def test_a_program_exits_cleanly_while_its_daemon_threads_use_tls(python, start, authority, directory):
+    server = start(*authority.issue("server").for_server)
+    script = """if True:
+        import hotshelf, sys, threading
+        shelf = hotshelf.connect("127.0.0.1", int(sys.argv[1]), tls_ca_file=sys.argv[2])
+        calls = threading.Semaphore(0)
+        def work():
+            while shelf.session().call("PING"):
+                calls.release()
+        for _ in range(8):
+            threading.Thread(target=work, daemon=True).start()
+        print(all(calls.acquire() for _ in range(8)))"""
+    assert {run(python, directory, "-c", script, server.port, authority.cert) for _ in range(40)} == {"True\n"}
+
+
 def test_a_failover(hs, directory):
     with Cluster(directory) as cluster:
         leader, *_ = cluster.start().await_whole()
@@ -423,3 +503,10 @@ def test_shards(hs, directory):
         for name in "ab":
             with shelf.shard(name) as shard:
                 assert shard.events_info("todo").lag == {"mailer": 0}
+
+        user = next(shards["b"].keys())
+        shelf.todo_add(user, "fine", "late")
+        shards["a"].leader().kill()
+        stop.clear()
+        shelf.consume("todo", "mailer", lambda event: (seen.append(event), stop.set()), stop=stop)
+        assert [event.record["ref"] for event in seen[20:]] == ["late"]

@@ -1,5 +1,7 @@
 #include "net/bindings/python/native/python_handle.h"
 
+#include "net/bindings/python/native/python_gil.h"
+
 #include <pthread.h>
 
 struct python_handle {
@@ -60,10 +62,10 @@ static PyObject *call(PyObject *object, PyObject *words)
     PyObject *answer = NULL;
     if (python_request_init(&request, words) && begin_call(self)) {
         const hotshelf_value *reply;
-        PyThreadState *thread = PyEval_SaveThread();
+        PyThreadState *thread = python_release_gil();
         int result =
             hotshelf_call(self->handle, request.command, request.args, request.count, &reply);
-        PyEval_RestoreThread(thread);
+        python_take_gil(thread);
         answer = end_call(self, result ? python_raise_failure(self->handle, result, reply)
                                        : python_of_value(reply));
     }
@@ -73,9 +75,9 @@ static PyObject *call(PyObject *object, PyObject *words)
 
 static PyObject *run_reads(struct python_handle *self, hotshelf_read *reads, size_t count)
 {
-    PyThreadState *thread = PyEval_SaveThread();
+    PyThreadState *thread = python_release_gil();
     int result = hotshelf_read_many(self->handle, reads, count);
-    PyEval_RestoreThread(thread);
+    python_take_gil(thread);
     if (result)
         return python_raise_failure(self->handle, result, NULL);
     PyObject *replies = PyList_New(0);
@@ -126,7 +128,7 @@ struct following {
 static int hand_over(void *context, const hotshelf_event *event)
 {
     struct following *following = context;
-    PyEval_RestoreThread(following->thread);
+    python_take_gil(following->thread);
     PyObject *whole = is_usable(following->self) ? python_of_value(event->whole) : NULL;
     PyObject *wants_no_more = whole ? PyObject_CallOneArg(following->handler, whole) : NULL;
     int verdict = wants_no_more ? wants_no_more == Py_True : -1;
@@ -134,7 +136,7 @@ static int hand_over(void *context, const hotshelf_event *event)
     Py_XDECREF(wants_no_more);
     if (verdict >= 0 && following->self->forks != forks && !is_usable(following->self))
         verdict = -1;
-    following->thread = PyEval_SaveThread();
+    following->thread = python_release_gil();
     return verdict;
 }
 
@@ -152,10 +154,10 @@ static PyObject *follow(PyObject *object, PyObject *args)
         return NULL;
     hotshelf *handle = following.self->handle;
     int64_t position = start;
-    following.thread = PyEval_SaveThread();
+    following.thread = python_release_gil();
     int result = hotshelf_events_follow(handle, topic, (hotshelf_bytes){consumer, (size_t)size},
                                         &position, idle_ms, hand_over, &following);
-    PyEval_RestoreThread(following.thread);
+    python_take_gil(following.thread);
     if (PyErr_Occurred())
         return end_call(following.self, NULL);
     return end_call(following.self, result ? python_raise_failure(handle, result, NULL)
@@ -166,9 +168,9 @@ static PyObject *list_shards(hotshelf *handle)
 {
     const char *const *names;
     size_t count;
-    PyThreadState *thread = PyEval_SaveThread();
+    PyThreadState *thread = python_release_gil();
     int result = hotshelf_shards(handle, &names, &count);
-    PyEval_RestoreThread(thread);
+    python_take_gil(thread);
     PyObject *list = result ? python_raise_failure(handle, result, NULL) : PyList_New(0);
     for (size_t i = 0; list && i < count; i++) {
         PyObject *name = PyUnicode_FromString(names[i]);
@@ -192,9 +194,9 @@ static PyObject *connect_shard(PyObject *object, PyObject *args)
     if (!PyArg_ParseTuple(args, "s", &name) || !begin_call(self))
         return NULL;
     hotshelf *made;
-    PyThreadState *thread = PyEval_SaveThread();
+    PyThreadState *thread = python_release_gil();
     int result = hotshelf_connect_shard(&made, self->handle, name);
-    PyEval_RestoreThread(thread);
+    python_take_gil(thread);
     return end_call(self, python_handle_of(made, result));
 }
 
@@ -206,9 +208,9 @@ static PyObject *clone_handle(PyObject *object, PyObject *Py_UNUSED(nothing))
         return NULL;
     self->users++;
     hotshelf *made;
-    PyThreadState *thread = PyEval_SaveThread();
+    PyThreadState *thread = python_release_gil();
     int result = hotshelf_clone(&made, self->handle);
-    PyEval_RestoreThread(thread);
+    python_take_gil(thread);
     self->users--;
     close_if_unused(self);
     return python_handle_of(made, result);

@@ -1,4 +1,5 @@
 /* hotshelf._native, whose functions make handles. _native.pyi has their signatures. */
+#include "net/bindings/python/native/python_gil.h"
 #include "net/bindings/python/native/python_handle.h"
 
 /* For "O&": the tuple that hotshelf._client makes, into which the options then point. */
@@ -13,6 +14,8 @@ static int read_options(PyObject *fields, void *result)
         return 0;
     options->require_live = require_live;
     options->tls = tls;
+    if (tls || options->tls_ca_file || options->tls_cert_file)
+        python_await_calls_at_exit();
     return 1;
 }
 
@@ -25,9 +28,9 @@ static PyObject *make_handle(handle_maker *make, PyObject *args)
     if (!PyArg_ParseTuple(args, "yO&", &address, read_options, &options))
         return NULL;
     hotshelf *handle;
-    PyThreadState *thread = PyEval_SaveThread();
+    PyThreadState *thread = python_release_gil();
     int result = make(&handle, address, &options);
-    PyEval_RestoreThread(thread);
+    python_take_gil(thread);
     return python_handle_of(handle, result);
 }
 
@@ -49,9 +52,9 @@ static PyObject *connect_server(PyObject *Py_UNUSED(module), PyObject *args)
     if (!PyArg_ParseTuple(args, "yHO&", &host, &port, read_options, &options))
         return NULL;
     hotshelf *handle;
-    PyThreadState *thread = PyEval_SaveThread();
+    PyThreadState *thread = python_release_gil();
     int result = hotshelf_connect(&handle, host, port, &options);
-    PyEval_RestoreThread(thread);
+    python_take_gil(thread);
     return python_handle_of(handle, result);
 }
 
@@ -69,7 +72,8 @@ PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void)
 {
-    PyObject *module = python_values_init() ? PyModule_Create(&definition) : NULL;
+    PyObject *module =
+        python_gil_init() && python_values_init() ? PyModule_Create(&definition) : NULL;
     if (module && !python_handle_init(module))
         Py_CLEAR(module);
     return module;

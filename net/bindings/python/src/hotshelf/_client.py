@@ -1,6 +1,7 @@
 """The client, and its sessions."""
 import functools
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Self, TypeVar
 
@@ -23,15 +24,16 @@ class Session:
     """A connection of its own, for transactions and WAIT. It takes one call at a time."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool = pool
         self._handle = pool.make()
+        self._discard = weakref.finalize(self, pool.discard, self._handle)
+        self._discard.atexit = False
 
     def call(self, command: Text, *words: Word) -> Any:
         """As Client.call(). In the reply of EXEC, a refusal is an exception that is not raised."""
         return self._handle.call((command, *words))
 
     def close(self) -> None:
-        self._pool.discard(self._handle)
+        self._discard()
 
     def __enter__(self) -> Self:
         return self

@@ -1,4 +1,5 @@
 """Reconciling todos, and consuming events."""
+import inspect
 import math
 import threading
 import time
@@ -59,7 +60,9 @@ def reconcile(client: Commands, user: Text, kind: Text, source: Callable[[], Ite
 def consume(handle: Handle, topic: str, consumer: Text, handler: Callable[[ConsumedEvent], object],
             idle: float | None, stop: threading.Event) -> None:
     def hand_over(event: dict[str, Any]) -> bool:
-        handler(ConsumedEvent(event["id"], event["type"], event["time"], event["record"], event.get("shard")))
+        result = handler(ConsumedEvent(event["id"], event["type"], event["time"], event["record"], event.get("shard")))
+        if inspect.iscoroutine(result) or inspect.isgenerator(result) or inspect.isasyncgen(result):
+            raise TypeError("the handler has not run, since it is an async function or a generator")
         return stop.is_set()
 
     name, position = to_bytes(consumer), RESUME

@@ -1,5 +1,6 @@
 """The handles behind a client: one for each call that is under way."""
 import contextlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -7,11 +8,14 @@ from ._native import Handle
 
 
 class Pool:
-    """It takes no lock, which a fork or a signal's handler could find held. Each step on its lists is atomic."""
+    """It takes no lock, which a fork or a signal's handler could find held. Each step on its lists is atomic.
+
+    The handles take turns, since one that stayed idle would keep a dead server's memory mapped.
+    """
 
     def __init__(self, first: Handle) -> None:
         self._first = first
-        self._idle = [first]
+        self._idle = deque([first])
         self._all = {first}
         self._is_closed = False
 
@@ -29,7 +33,7 @@ class Pool:
 
     def _take(self) -> Handle:
         with contextlib.suppress(IndexError):
-            return self._idle.pop()
+            return self._idle.popleft()
         return self.make()
 
     @contextlib.contextmanager
@@ -43,7 +47,7 @@ class Pool:
     def call(self, words: Sequence[object]) -> Any:
         """Without lend(), which takes longer than an attached read."""
         try:
-            handle = self._idle.pop()
+            handle = self._idle.popleft()
         except IndexError:
             handle = None
         handle = handle or self.make()

@@ -58,4 +58,7 @@ def fields(values: Iterable[Any], width: int) -> list[Any]:
 
 
 def with_commas(names: Iterable[Text]) -> bytes:
-    return b",".join(map(to_bytes, items(names)))
+    listed = [to_bytes(name) for name in items(names)]
+    if any(b"," in name for name in listed):
+        raise ValueError("a name in this list cannot contain a comma")
+    return b",".join(listed)
