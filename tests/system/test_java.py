@@ -70,7 +70,7 @@ def test_each_form_of_argument_and_of_reply(check, start, rng, way):
 
 
 @pytest.mark.parametrize("name", ["arguments", "deepStack", "manyThreads", "moreHandles", "closeAmidCalls",
-                                  "stoppedServer"])
+                                  "idleHandles", "stoppedServer"])
 def test_misuse_and_threads(check, server, name):
     check(f"Misuse.{name}", server.dir, server.port, freeze=server.freeze, kill=server.kill, start=server.start)
 

@@ -4,6 +4,7 @@ import static library.Check.equal;
 import static library.Check.thrown;
 
 import hotshelf.Board;
+import hotshelf.Desired;
 import hotshelf.DesiredTodo;
 import hotshelf.Discount;
 import hotshelf.Gift;
@@ -15,6 +16,7 @@ import hotshelf.MetricDefinition;
 import hotshelf.Price;
 import hotshelf.Read;
 import hotshelf.Reads;
+import hotshelf.Reconciled;
 import hotshelf.Refusal;
 import hotshelf.Results;
 import hotshelf.Row;
@@ -56,6 +58,7 @@ final class Calls {
         try (Hotshelf shelf = open(words.get(0))) {
             shelf.clockSet(NOW);
             todos(shelf);
+            reconciling(shelf);
             boards(shelf);
             sortedSets(shelf);
             coupons(shelf);
@@ -88,6 +91,27 @@ final class Calls {
         equal(Arrays.asList(due, null), shelf.todoList("cy").stream().map(Todo::due).toList());
         equal("cy", Todo.of(shelf.eventsRead("todo", with -> with.after(2)).get(0).record()).user());
         equal(4L, shelf.eventsInfo("todo").newest());
+    }
+
+    private static void reconciling(Hotshelf shelf) {
+        Instant due = NOW.plusSeconds(60);
+        equal(new Reconciled(2, 0, 0, 0, null),
+                shelf.reconcile("di", "fine", user -> List.of(new Desired("a", due, user), new Desired("b"))));
+        thrown(IllegalArgumentException.class, "no change",
+                () -> shelf.reconcile("di", "fine", user -> List.of(new Desired("c", null, "-"))));
+        equal(new Reconciled(0, 0, 1, 0, null), shelf.reconcile("di", "fine", user -> List.of(new Desired("a"))));
+        equal(List.of(List.of("a", due, "di")),
+                shelf.todoList("di").stream().map(todo -> List.of(todo.ref(), todo.due(), todo.data())).toList());
+        equal("stale", shelf.reconcile("di", "fine", user -> {
+            shelf.reconcile(user, "fine", same -> List.of(new Desired("new")));
+            return List.of();
+        }).stoppedBy());
+        equal(List.of("new"), shelf.todoList("di").stream().map(Todo::ref).toList());
+
+        shelf.todoDefine("visa", with -> with.quiet(Duration.ofDays(1)));
+        shelf.reconcile("ed", "visa", user -> List.of());
+        equal("quiet", shelf.reconcile("ed", "visa", user -> null).stoppedBy());
+        equal(1L, shelf.reconcile("ed", "visa", user -> List.of(new Desired("v")), with -> with.force()).added());
     }
 
     private static void boards(Hotshelf shelf) {

@@ -66,6 +66,12 @@ final class Events {
                 equal(6L, position(shelf));
                 thrown(Refusal.Invalid.class, "", () -> wrong.run(keep));
             }
+
+            EventConsumer patient = shelf.consumer("board", "archive");
+            CompletableFuture<Void> draining = inThread(() -> patient.drain(Duration.ofDays(1), keep));
+            eventually(() -> shelf.eventsInfo("board").consumers().containsKey("archive") || draining.isDone());
+            patient.close();
+            draining.join();
         }
     }
 }

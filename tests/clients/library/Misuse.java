@@ -12,18 +12,24 @@ import hotshelf.Hotshelf;
 import hotshelf.Options;
 import hotshelf.Reads;
 import hotshelf.Refusal;
+import hotshelf.Session;
 import hotshelf.UnavailableException;
 import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.math.BigDecimal;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 
 /** Wrong arguments, closed connections, and threads. Each takes a data directory and its server's port. */
 final class Misuse {
@@ -50,6 +56,7 @@ final class Misuse {
         thrown(NullPointerException.class, "argument", () -> shelf.readMany(List.of(Reads.zcard(null))));
         thrown(IllegalArgumentException.class, "NUL", () -> shelf.call("FLUSHALL\0"));
         thrown(IllegalArgumentException.class, "Boolean", () -> shelf.call("ECHO", true));
+        thrown(IllegalArgumentException.class, "milliseconds", () -> shelf.call("ECHO", Instant.MAX));
         thrown(IllegalArgumentException.class, "surrogate", () -> shelf.todoList("\uD800"));
         thrown(IllegalArgumentException.class, "comma", () -> shelf.todoDefine("k", o -> o.blocks(List.of("a,b"))));
         thrown(Refusal.class, "", () -> shelf.call(""));
@@ -182,6 +189,34 @@ final class Misuse {
         }
     }
 
+    /** The device and the inode of each segment that is mapped read-only. */
+    private static List<String> segments() {
+        try {
+            return Files.readAllLines(Path.of("/proc/self/maps")).stream().map(line -> line.split(" +"))
+                    .filter(fields -> fields[1].equals("r--s") && fields[5].contains("hotshelf"))
+                    .map(fields -> fields[3] + " " + fields[4]).toList();
+        } catch (IOException cause) {
+            throw new UncheckedIOException(cause);
+        }
+    }
+
+    static void idleHandles(List<String> words) {
+        try (Hotshelf shelf = Calls.open(words.get(0))) {
+            CompletableFuture<Void> poppers = inThreads(3, thread -> shelf.call("BZPOPMIN", "q", 0));
+            eventually(() -> ((String) shelf.call("INFO")).contains("blocked_clients:3") || poppers.isDone());
+            shelf.call("ZADD", "q", 1, "a", 2, "b", 3, "c");
+            poppers.join();
+            List<String> before = segments();
+            equal(true, before.size() >= 4);
+            ask("kill");
+            ask("start");
+            eventually(() -> {
+                IntStream.range(0, 100).forEach(i -> shelf.dbsize());
+                return !segments().contains(before.get(0));
+            });
+        }
+    }
+
     static void stoppedServer(List<String> words) {
         Path directory = Path.of(words.get(0));
         try (Hotshelf shelf = Hotshelf.attach(directory, new Options().timeout(Duration.ofDays(1)));
@@ -195,6 +230,9 @@ final class Misuse {
                         equal(1.0, shelf.zscore("z", "a"));
                     }
                 }).join();
+                try (Session session = shelf.session()) {
+                    equal(1.0, session.call("ZSCORE", "z", "a"));
+                }
             }
             equal(Hotshelf.Liveness.GONE, shelf.liveness());
             equal(116, thrown(UnavailableException.class, "gone", () -> strict.zscore("z", "a")).errno());

@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -55,10 +56,20 @@ public final class EventConsumer implements AutoCloseable {
         });
     }
 
-    /** Handles events until none has come for {@code idle}, which may be zero. It throws at any error. */
+    /** The same, but it also ends once no event has come for {@code idle}, which may be zero, and at any error. */
     public void drain(Duration idle, Handler handler) {
         int idleMs = Options.millis("the idle time", idle, 0);
-        alone(handler, () -> Reply.orThrow(follow(idleMs, handler)));
+        alone(handler, () -> {
+            AtomicLong idleSince = new AtomicLong(System.nanoTime());
+            long leftMs = idleMs;
+            do {
+                Reply.orThrow(follow((int) Math.min(leftMs, SLICE_MS), (event, shard) -> {
+                    handler.handle(event, shard);
+                    idleSince.set(System.nanoTime());
+                }));
+                leftMs = idleMs - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - idleSince.get());
+            } while (leftMs > 0 && !shouldStop());
+        });
     }
 
     /** Any thread may call it, and so may the handler. The event that is being handled is still acknowledged. */

@@ -6,6 +6,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * A connection to hotshelf, which any number of threads may share. Make one for the whole program.
@@ -20,7 +22,7 @@ public final class Hotshelf extends Commands implements AutoCloseable {
     /** These depend on a connection or change it, so they would mix one caller's commands with another's. */
     private static final Set<String> STATEFUL = Set.of("MULTI", "EXEC", "DISCARD", "WATCH", "UNWATCH", "WAIT", "AUTH",
             "HELLO", "QUIT", "SELECT", "CLIENT", "MAXSTALENESS", "READONLY", "READWRITE", "SUBSCRIBE", "PSUBSCRIBE",
-            "UNSUBSCRIBE", "PUNSUBSCRIBE");
+            "UNSUBSCRIBE", "PUNSUBSCRIBE", "SHARD.FORWARD");
 
     private final Pool pool;
 
@@ -103,6 +105,31 @@ public final class Hotshelf extends Commands implements AutoCloseable {
             return new Results(batch, pool.with(handle -> handle.readMany(batch)));
         } finally {
             Reference.reachabilityFence(this);
+        }
+    }
+
+    /**
+     * Unless a filter stops the run, makes the user's open todos of that kind those that {@code source} gives for that
+     * user. If the source throws, no todo changes.
+     */
+    public Reconciled reconcile(String user, String kind, Function<String, List<Desired>> source) {
+        return reconcile(user, kind, source, with -> { });
+    }
+
+    /** The same, with the options of TODO.SYNC.BEGIN. */
+    public Reconciled reconcile(String user, String kind, Function<String, List<Desired>> source,
+            Consumer<With.TodoSyncBegin> options) {
+        Objects.requireNonNull(source, "the source is null");
+        SyncRun run = todoSyncBegin(user, kind, options);
+        if (!run.run()) {
+            return new Reconciled(0, 0, 0, 0, run.skipped());
+        }
+        List<DesiredTodo> todos = source.apply(user).stream().map(Desired::toArgument).toList();
+        try {
+            SyncCounts counts = todoSync(user, kind, run.ticket(), todos);
+            return new Reconciled(counts.added(), counts.updated(), counts.done(), counts.skipped(), null);
+        } catch (Refusal.Stale overtaken) {
+            return new Reconciled(0, 0, 0, 0, "stale");
         }
     }
 

@@ -2,6 +2,7 @@ package hotshelf;
 
 import java.lang.ref.Cleaner;
 import java.util.Arrays;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
@@ -15,6 +16,7 @@ final class Pool {
     private static final Cleaner CLEANER = Cleaner.create();
     private static final long RETRY_NS = TimeUnit.MILLISECONDS.toNanos(100);
     private static final long OPENER_STACK_BYTES = 1 << 20;
+    private static final int STRAY_ONE_IN = 64;
 
     private final Handle first;
     private final int maxHandles;
@@ -102,13 +104,22 @@ final class Pool {
         return handle != null ? handle : await();
     }
 
-    /** Each thread begins at its own place, so that it tends to keep one handle. */
+    /**
+     * Each thread has its own place, so that it tends to keep one handle. Now and then it strays, since a handle that
+     * stayed idle would keep a dead server's memory mapped.
+     */
+    private static int placeAmong(int count) {
+        ThreadLocalRandom random = ThreadLocalRandom.current();
+        return random.nextInt(STRAY_ONE_IN) == 0 ? random.nextInt(count)
+                : Math.floorMod(System.identityHashCode(Thread.currentThread()), count);
+    }
+
     private Handle takeFree() {
         if (isClosed) {
             throw closed();
         }
         Handle[] all = handles;
-        int start = all.length == 1 ? 0 : Math.floorMod(System.identityHashCode(Thread.currentThread()), all.length);
+        int start = all.length == 1 ? 0 : placeAmong(all.length);
         for (int i = start; i < start + all.length; i++) {
             Handle handle = all[i < all.length ? i : i - all.length];
             if (handle.take()) {
@@ -151,10 +162,7 @@ final class Pool {
         }
     }
 
-    /**
-     * In another thread, since a new handle needs the server. The attached ones that there are can still read while
-     * that is frozen or has stopped.
-     */
+    /** In another thread, since connecting may be slow or fail, and a handle may come free meanwhile. */
     private void startOpening() {
         Thread opener = new Thread(null, this::open, "hotshelf-opener", OPENER_STACK_BYTES);
         opener.setDaemon(true);

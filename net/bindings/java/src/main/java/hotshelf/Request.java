@@ -68,7 +68,11 @@ final class Request {
         } else if (value instanceof byte[] raw) {
             word(raw);
         } else {
-            text(textOf(Objects.requireNonNull(value, "an argument is null")));
+            try {
+                text(textOf(Objects.requireNonNull(value, "an argument is null")));
+            } catch (ArithmeticException overflow) {
+                throw new IllegalArgumentException(value + " has too many milliseconds", overflow);
+            }
         }
     }
 
