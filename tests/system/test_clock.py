@@ -1,4 +1,5 @@
 """A wall clock that takes a big step, while the server runs or between two starts."""
+import os
 import re
 import struct
 import time
@@ -8,7 +9,7 @@ import pytest
 from nodes import word_of
 from servers import BUILD, eventually, hotshelf, overwrite
 
-pytestmark = pytest.mark.heavy  # the sanitizers' library must be the first that is loaded
+pytestmark = pytest.mark.heavy
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 YEAR_S = 365 * DAY_S
@@ -21,6 +22,7 @@ def step(directory, monkeypatch):
     path.write_bytes(bytes(8))
     monkeypatch.setenv("STEPPED_CLOCK", str(path))
     monkeypatch.setenv("LD_PRELOAD", str(BUILD / "tests" / "libstepped-clock.so"))
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0")
     return lambda seconds: overwrite(path, 0, struct.pack("<q", seconds))
 
 

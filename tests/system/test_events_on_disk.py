@@ -1,4 +1,5 @@
 """Events that have left memory: none is lost before it is acknowledged, and all read as they did in memory."""
+import os
 import re
 import shutil
 
@@ -305,7 +306,7 @@ def test_a_start_refuses_a_damaged_file_by_name(start, harm):
     if harm == "head":
         overwrite(path, 40, b"x")
     elif harm == "cut":
-        path.write_bytes(path.read_bytes()[:-4096])
+        os.truncate(path, path.stat().st_size // 2)  # the checkpoint may have the last frame's events itself
     else:
         path.unlink()
     expect_refusal(server, path.name)
