@@ -3,9 +3,10 @@ import re
 import shutil
 
 import pytest
-from servers import Server
+from servers import IS_SANITIZED, Server
 
-needs_valgrind = pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind, which counts the work, is missing")
+needs_valgrind = pytest.mark.skipif(IS_SANITIZED or not shutil.which("valgrind"),
+                                    reason="it takes valgrind, and a build without sanitizers, to count the work")
 
 # Valgrind counts each byte of a `rep stosb`, and how many zeros the log writes ahead depends on timing.
 WITHOUT_REP_STOSB = f"GLIBC_TUNABLES=glibc.cpu.x86_rep_stosb_threshold={1 << 40}"

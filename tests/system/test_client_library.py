@@ -6,11 +6,10 @@ from ctypes import CDLL, POINTER, Structure, Union, byref, c_char_p, c_double, c
 from ctypes import c_uint16, c_uint64, c_void_p, cast, string_at
 
 import pytest
-from servers import BUILD, PROJECT, eventually, hotshelf
+from servers import BUILD, IS_SANITIZED, PROJECT, eventually, hotshelf
 
 LIBRARY = BUILD / "libhotshelf-client.so"
-IS_SANITIZED = re.search(r"^HOTSHELF_SANITIZE\w*:BOOL=ON", (BUILD / "CMakeCache.txt").read_text(), re.M)
-pytestmark = [pytest.mark.heavy, pytest.mark.skipif(bool(IS_SANITIZED), reason="Python lacks the sanitizer's runtime")]
+pytestmark = [pytest.mark.heavy, pytest.mark.skipif(IS_SANITIZED, reason="Python lacks the sanitizer's runtime")]
 NULL, INTEGER, BYTES, REAL, DECIMAL, LIST, MAP, ERROR = range(8)
 LOCAL_READS = 0
 

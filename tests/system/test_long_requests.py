@@ -7,9 +7,9 @@ import time
 
 import pytest
 from clients import accepted, has_unread_bytes, is_silent
-from marks import first_is_quick
+from marks import first_is_quick, measures_memory
 from nodes import expect_same_data, pair, word_of
-from servers import IS_RELEASE, GatedServer, add_tenant, eventually
+from servers import GatedServer, add_tenant, eventually
 
 MEMBERS = 200000
 CLAIMS = [("COUPON.CLAIM", "c", "u", "ID", str(n)) for n in range(50000)]
@@ -114,7 +114,7 @@ def test_others_read_while_sets_are_combined_for_a_reply(server):
 
 
 @pytest.mark.heavy
-@pytest.mark.skipif(not IS_RELEASE, reason="a sanitizer keeps freed memory")
+@measures_memory
 @pytest.mark.parametrize("in_exec", [False, True], ids=["unread", "refused"])
 def test_the_memory_of_a_long_reply_comes_back(server, in_exec):
     client, other = server.resp(), server.resp()

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from binary_client import Refusal
 from clients import accepted
+from marks import measures_memory
 from nodes import pair
 from servers import PROGRAM, Server, eventually
 
@@ -236,6 +237,7 @@ class LittleAddressSpace(Server):
 
 
 @pytest.mark.heavy
+@measures_memory
 def test_with_little_address_space_it_starts_and_says_how_far_it_can_grow(start):
     client = start("--memory", "16M", kind=LittleAddressSpace).binary()
     most = re.search(r"\((\d+mb)\)", client("CONFIG", "SET", "maxmemory", "1gb").message)[1]
@@ -243,6 +245,7 @@ def test_with_little_address_space_it_starts_and_says_how_far_it_can_grow(start)
 
 
 @pytest.mark.heavy
+@measures_memory
 def test_a_process_with_too_little_address_space_to_attach_asks_the_server(start):
     server = start("--memory", "16M")
     server.binary()("ZADD", "z", 1, "m")

@@ -11,7 +11,7 @@ import pytest
 from binary_client import Refusal
 from clients import accepted, plain
 from coupon_model import Coupons
-from marks import first_is_quick
+from marks import first_is_quick, measures_memory
 from nodes import expect_same_data, word_of
 from servers import PROGRAM, hotshelf
 from test_coupon_model import HOUR, PRODUCTS, STORES, Traffic, words_of
@@ -190,6 +190,7 @@ def test_a_large_scope_comes_in_pages_and_makes_the_round_trip(server, start, rn
 
 
 @pytest.mark.heavy
+@measures_memory
 def test_the_memory_of_an_import_does_not_grow_with_its_file(server, directory):
     def peak_mib(rows):
         path = directory / "grants.csv"

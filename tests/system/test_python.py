@@ -18,13 +18,12 @@ from pathlib import Path
 
 import pytest
 from nodes import Cluster
-from servers import BUILD, PROGRAM, PROJECT, TOOLS, ReservedPort, add_tenant, die_with_parent, eventually
+from servers import BUILD, IS_SANITIZED, PROGRAM, PROJECT, TOOLS, ReservedPort, add_tenant, die_with_parent, eventually
 from shards import Shards
 
-IS_SANITIZED = re.search(r"HOTSHELF_SANITIZE\w*:BOOL=ON", (BUILD / "CMakeCache.txt").read_text())
 GRAMMAR = "usage|syntax error$|wrong number|unknown|unexpected|is missing|needs a value|must be text"
 pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("python"),
-              pytest.mark.skipif(bool(IS_SANITIZED), reason="Python cannot load a sanitized library")]
+              pytest.mark.skipif(IS_SANITIZED, reason="Python cannot load a sanitized library")]
 
 
 def install(home, *words):

@@ -51,7 +51,7 @@ def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
 @pytest.mark.skipif(IS_RELEASE, reason="a release build has no mutants")
 @pytest.mark.parametrize("mutant, complaints", [
     ("with-early-reply", ["an acknowledged write was lost", "id is about to be given again"]),
-    ("without-file-sync", ["the start was refused", "an acknowledged write was lost"]),
+    ("without-file-sync", ["the start was refused", "an acknowledged write was lost", "id is about to be given again"]),
     ("without-rename-sync", ["the start was refused"]),
     ("without-disk-check", ["though the disk had no room"]),
     ("without-rewrite", ["the start was refused", "an acknowledged write was lost"]),
@@ -60,7 +60,8 @@ def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
     ("without-consumers-hold", ["dropped before its consumer", "which events its consumers need"]),
     ("without-before-image", ["a reader saw what was not the published state", "card is out of date"]),
     ("without-moving-endings", ["defragmentation does not reach every object"]),
-    ("without-moved-summary", ["leads to no object", "summary is out of date", "the recovered state is not"]),
+    ("without-moved-summary", ["leads to no object", "overflows its slot", "summary is out of date",
+                               "the recovered state is not"]),
     ("without-wiping", ["is still in the segment", "is still in the undo area"]),
     ("without-blanking", ["is still in events-", "not those that were made"]),
     ("without-snapshot", ["the recovered state is not what batch", "counts disagree", "does not fit the data before"]),
