@@ -19,7 +19,7 @@ from certificates import Authority, Certificate
 from clients import RespClient, resp_request
 from nodes import Lone
 from secure_clusters import capturing
-from servers import PROJECT, TOOLS, ReservedPort, add_tenant, die_with_parent, eventually, hotshelf
+from servers import IS_SANITIZED, PROJECT, TOOLS, ReservedPort, add_tenant, die_with_parent, eventually, hotshelf
 
 UNREACHABLE = "192.0.2.1"  # kept for documentation, so that no machine has it
 
@@ -264,7 +264,7 @@ def test_stalled_handshakes_are_bounded_in_time_and_memory(secure, authority):
         for number, each in enumerate(stalled):
             each.sendall(starts[number % len(starts)])
         assert server("PING") == client("PING") == "PONG"  # the first of those waits in line behind them
-        assert server.status("RssAnon") - before < 48 << 10
+        assert IS_SANITIZED or server.status("RssAnon") - before < 48 << 10  # a sanitizer keeps freed memory
         eventually(lambda: client("INFO").count("connected_clients:1\r"))
     assert "too many handshakes" in server.said() and "not finished the handshake in 10 s" in server.said()
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import pytest
 from clients import accepted
+from servers import IS_SANITIZED
 
 QUARTERS = int(os.environ.get("HOTSHELF_QUARTERS", "4"))
 QUARTER_DAYS = 91
@@ -152,6 +153,6 @@ def test_memory_and_disk_level_off(start, rng):
         stayed = quarter.staying - half.staying
         assert quarter.used <= half.used + stayed + MIB // 4
         assert quarter.backed <= half.backed + stayed + 6 * MIB  # it grows by extents of 2 MiB
-        assert quarter.private <= half.private + 8 * MIB
+        assert IS_SANITIZED or quarter.private <= half.private + 8 * MIB  # a sanitizer keeps freed memory
     assert disk_sizes[1] <= disk_sizes[0] + quarters[-1].staying - half.staying + MIB
     assert all(quarter.disk <= 2 * quarter.used + 128 * MIB for quarter in quarters)
