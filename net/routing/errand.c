@@ -4,7 +4,8 @@
 
 struct errand *errand_create(enum errand_kind kind, const struct tenant *tenant, int64_t now_ms)
 {
-    struct errand *errand = g_atomic_rc_box_new0(struct errand);
+    struct errand *errand = g_new0(struct errand, 1);
+    errand->references = 1;
     errand->kind = kind;
     errand->made_ms = now_ms;
     if (tenant) {
@@ -16,20 +17,17 @@ struct errand *errand_create(enum errand_kind kind, const struct tenant *tenant,
 
 struct errand *errand_ref(struct errand *errand)
 {
-    return g_atomic_rc_box_acquire(errand);
-}
-
-static void clear(void *data)
-{
-    struct errand *errand = data;
-    buffer_free(&errand->request);
-    buffer_free(&errand->reply);
+    errand->references++;
+    return errand;
 }
 
 void errand_unref(struct errand *errand)
 {
-    if (errand)
-        g_atomic_rc_box_release_full(errand, clear);
+    if (!errand || --errand->references > 0)
+        return;
+    buffer_free(&errand->request);
+    buffer_free(&errand->reply);
+    g_free(errand);
 }
 
 void errand_reply_incomplete(struct reply *reply, const struct shard_map *map, uint64_t shards)

@@ -16,6 +16,7 @@ enum errand_kind {
 };
 
 struct errand {
+    atomic_uint references;
     enum errand_kind kind;
     int64_t made_ms;
     char tenant[TENANT_NAME_MAX + 1]; /* empty without tenants */

@@ -2,7 +2,8 @@
 
 struct shard_map *shard_map_create(void)
 {
-    struct shard_map *map = g_atomic_rc_box_new0(struct shard_map);
+    struct shard_map *map = g_new0(struct shard_map, 1);
+    map->references = 1;
     memset(map->owners, NO_SHARD, sizeof map->owners);
     map->nodes = g_array_new(false, false, sizeof(struct map_node));
     return map;
@@ -10,18 +11,17 @@ struct shard_map *shard_map_create(void)
 
 struct shard_map *shard_map_ref(struct shard_map *map)
 {
-    return map ? g_atomic_rc_box_acquire(map) : NULL;
-}
-
-static void clear(void *map)
-{
-    g_array_unref(((struct shard_map *)map)->nodes);
+    if (map)
+        map->references++;
+    return map;
 }
 
 void shard_map_unref(struct shard_map *map)
 {
-    if (map)
-        g_atomic_rc_box_release_full(map, clear);
+    if (!map || --map->references > 0)
+        return;
+    g_array_unref(map->nodes);
+    g_free(map);
 }
 
 uint8_t shard_map_find(const struct shard_map *map, struct bytes name)

@@ -7,6 +7,7 @@
 #include "shm/base/buffer.h"
 
 #include <glib.h>
+#include <stdatomic.h>
 
 #define NO_SHARD 0xff
 
@@ -32,7 +33,8 @@ struct map_shard {
 };
 
 struct shard_map {
-    int64_t version; /* zero if etcd has no map */
+    atomic_uint references; /* GLib's counters would hide the order of threads from TSan */
+    int64_t version;        /* zero if etcd has no map */
     int64_t cluster, catalog;
     struct map_shard shards[SHARDS_MAX];
     uint8_t owners[HASH_SLOTS];
