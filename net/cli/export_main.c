@@ -221,12 +221,13 @@ static int write_out(const struct export_options *options, struct export *export
     export->is_partial = !is_whole(options, sources, &failure);
     if (export->is_partial && !options->allows_part)
         return cli_error(CLI_FAILED, "%s; or give --partial", failure.text);
-    size_t source = options->run == export_board
-                        ? export_sources_find_key(sources, bytes_of(export->subject))
-                        : export_sources_find_catalog(sources);
-    if (source == sources->count)
-        return cli_error(CLI_FAILED, "board %s is in slot %u, which another shard has",
-                         QUOTE(bytes_of(export->subject)), hash_slot_of(bytes_of(export->subject)));
+    size_t source = export_sources_find_catalog(sources);
+    if (options->run == export_board) {
+        struct bytes board = bytes_of(export->subject);
+        if ((source = export_sources_find_key(sources, board)) == sources->count)
+            return cli_error(CLI_FAILED, "board %s is in slot %u, which another shard has",
+                             QUOTE(board), hash_slot_of(board));
+    }
     export->reader.view = offline_view(sources->data[source]);
     hotshelf_status refused = options->run(export);
     progress_clear(&export->progress);

@@ -227,7 +227,7 @@ static void compare(struct run *run, const struct row *row)
 
 void threads_bench(const struct settings *settings)
 {
-    g_autofree struct run *run = g_new0(struct run, 1);
+    struct run *run = g_new0(struct run, 1);
     size_t cores = settings->cores ? settings->cores : target_cores();
     *run = (struct run){settings, 1 + settings->peer_count, PROJECTED};
     while (run->size_count < COUNT_OF(sizes) &&
@@ -253,4 +253,5 @@ void threads_bench(const struct settings *settings)
         target_stop(&run->setups[server][size][tls].side.target);
     }
     remove_certificate(run);
+    g_free(run);
 }

@@ -67,11 +67,12 @@ static void edit(GByteArray *message, struct bytes edits, uint32_t number)
             continue;
         guint removed = operation == INSERT ? 0 : MIN(size, message->len - offset);
         guint rest = operation == CUT ? 0 : message->len - offset - removed;
-        g_autofree char *tail =
+        char *tail =
             fuzz_copy((struct bytes){(const char *)message->data + offset + removed, rest});
         g_byte_array_set_size(message, offset);
         g_byte_array_append(message, (const guint8 *)added.data, (guint)added.size);
         g_byte_array_append(message, (const guint8 *)tail, rest);
+        free(tail);
     }
 }
 
